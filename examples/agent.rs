@@ -6,18 +6,13 @@ use hallpass::agent::{Agent, Ask};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let args: Vec<_> = std::env::args().skip(1).collect();
-    let (url, client_id, path) = match &args[..] {
-        [url, client_id] => (url, client_id, "/events"),
-        [url, client_id, path] => (url, client_id, path.as_str()),
-        _ => return Err("usage: agent SERVICE_URL CLIENT_ID [PATH]".into()),
-    };
-    let agent = Agent::discover(url, client_id).await?;
+    let mut args = std::env::args().skip(1);
+    let url = args.next().ok_or("usage: agent SERVICE_URL [PATH]")?;
+    let agent = Agent::register(&url, "Example agent").await?.with_dpop();
     // With no scopes named, the user chooses among all of the service's.
-    let ask = Ask::default();
-    let session = agent.sign_in(&ask, |url| println!("Open {url}")).await?;
+    let session = agent.sign_in(&Ask::default(), |url| println!("Open {url}")).await?;
 
-    let response = session.get(path).await?;
+    let response = session.get(args.next().as_deref().unwrap_or("/events")).await?;
     println!("{}, withheld: {:?}", response.status(), response.headers().get("hallpass-withheld"));
     println!("{}", response.text().await?);
     Ok(())

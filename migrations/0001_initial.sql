@@ -30,7 +30,8 @@ CREATE TABLE sessions (
     expires_at BIGINT NOT NULL
 );
 
-CREATE TABLE login_attempts (
+-- Guesses at a password or a user code, and denials, each counted in a window.
+CREATE TABLE attempts (
     subject    TEXT PRIMARY KEY,
     attempts   BIGINT NOT NULL,
     expires_at BIGINT NOT NULL
@@ -63,6 +64,19 @@ CREATE TABLE manifests (
     source  TEXT NOT NULL
 );
 
+-- Authorization requests that were pushed, or come from a device, until a while after they expire.
+CREATE TABLE requests (
+    hash       TEXT PRIMARY KEY, -- of the request_uri or the device code
+    user_code  TEXT UNIQUE,      -- its hash; a pushed request has none
+    agent_id   TEXT NOT NULL,
+    params     TEXT NOT NULL,
+    sender     TEXT,             -- stands for the address that it came from
+    expires_at BIGINT NOT NULL,
+    polled_at  BIGINT NOT NULL DEFAULT 0,
+    decision   TEXT              -- JSON, once the user has decided
+);
+CREATE INDEX requests_by_sender ON requests (sender, expires_at) WHERE decision IS NULL;
+
 CREATE TABLE grants (
     id             TEXT PRIMARY KEY,
     user_id        TEXT NOT NULL REFERENCES users (id),
@@ -74,14 +88,23 @@ CREATE TABLE grants (
     expires_at     BIGINT,
     revoked_at     BIGINT,
     code_hash      TEXT NOT NULL UNIQUE,
-    code_challenge TEXT NOT NULL,
+    code_challenge TEXT NOT NULL, -- this and the next are empty for a device
     redirect_uri   TEXT NOT NULL,
+    bound_key      TEXT, -- the thumbprint of the DPoP key that the code or refresh token needs
     generation     BIGINT NOT NULL DEFAULT 0, -- of the refresh token; 0 until the code is used
     refresh_hash   TEXT NOT NULL DEFAULT '',
     rotations      TEXT NOT NULL DEFAULT '[]' -- JSON: when recent generations were used
 );
 CREATE INDEX grants_by_user ON grants (user_id);
 CREATE INDEX grants_by_agent ON grants (agent_id);
+
+CREATE TABLE delegations (
+    grant_id   TEXT NOT NULL REFERENCES grants (id),
+    chain      TEXT NOT NULL, -- JSON: the sub-agents, from the holder back to the first
+    scope      TEXT NOT NULL,
+    expires_at BIGINT NOT NULL, -- of the last such token
+    PRIMARY KEY (grant_id, chain, scope)
+);
 
 CREATE TABLE feed (
     seq        BIGINT PRIMARY KEY,

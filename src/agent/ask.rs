@@ -1,16 +1,19 @@
 //! What an agent asks for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
 
 use crate::protocol::{AuthorizationDetail, Bounds, PublicUrl};
 
 /// Scopes and details to ask for. The default leaves the choice to the user.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[must_use]
 pub struct Ask {
-    scopes: Vec<String>,
-    details: Vec<AuthorizationDetail>,
+    pub(super) scopes: BTreeSet<String>,
+    details: BTreeMap<String, BTreeSet<String>>,
     bounds: BTreeMap<String, Bounds>,
+    pub(super) is_exact: bool,
 }
 
 impl Ask {
@@ -25,11 +28,10 @@ impl Ask {
         resource: &str,
         details: impl IntoIterator<Item: Into<String>>,
     ) -> Self {
-        self.details.push(AuthorizationDetail {
-            resource: resource.to_owned(),
-            datatypes: Some(details.into_iter().map(Into::into).collect()),
-            ..AuthorizationDetail::default()
-        });
+        self.details
+            .entry(resource.to_owned())
+            .or_default()
+            .extend(details.into_iter().map(Into::into));
         self
     }
 
@@ -39,22 +41,49 @@ impl Ask {
         self
     }
 
-    pub(super) fn params(
-        &self,
-        service: &PublicUrl,
-    ) -> impl Iterator<Item = (&'static str, String)> {
-        let scope = (!self.scopes.is_empty()).then(|| ("scope", self.scopes.join(" ")));
-        let mut entries = self.details.clone();
-        for (resource, bounds) in &self.bounds {
-            if entries.iter().all(|entry| entry.resource != *resource) {
-                entries
-                    .push(AuthorizationDetail { resource: resource.clone(), ..Default::default() });
-            }
-            let own = entries.iter_mut().filter(|entry| entry.resource == *resource);
-            own.for_each(|entry| entry.only = bounds.clone());
+    /// Takes a refusal as final, rather than asking once more for the narrower scopes that it names.
+    pub fn exactly(self) -> Self {
+        Self { is_exact: true, ..self }
+    }
+
+    /// Asks for `scopes`, and of the resources in `held` for no more than the user gave before.
+    pub(super) fn again(&self, scopes: BTreeSet<String>, held: &[AuthorizationDetail]) -> Self {
+        let mut ask = Self { scopes, ..self.clone() };
+        for entry in held {
+            ask.details.insert(
+                entry.resource.clone(),
+                entry.datatypes.iter().flatten().cloned().collect(),
+            );
+            ask.bounds.insert(entry.resource.clone(), entry.only.clone());
         }
+        // An entry for a resource with no scope would ask for all of its scopes.
+        let has_scope = |resource: &String| {
+            ask.scopes.iter().any(|scope| scope.split(':').next() == Some(resource))
+        };
+        ask.details.retain(|resource, _| has_scope(resource));
+        ask.bounds.retain(|resource, _| has_scope(resource));
+        ask
+    }
+
+    /// Whether a user who has decided on this request has also decided on `other`.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.scopes.is_superset(&other.scopes)
+            && (&self.details, &self.bounds) == (&other.details, &other.bounds)
+    }
+
+    pub(super) fn params(&self, service: &PublicUrl) -> Vec<(&'static str, String)> {
+        let resources: BTreeSet<_> = self.details.keys().chain(self.bounds.keys()).collect();
+        let entry = |resource: &String| AuthorizationDetail {
+            resource: resource.clone(),
+            datatypes: self.details.get(resource).map(|details| details.iter().cloned().collect()),
+            only: self.bounds.get(resource).cloned().unwrap_or_default(),
+            ..AuthorizationDetail::default()
+        };
+        let entries: Vec<_> = resources.into_iter().map(entry).collect();
         let details = (!entries.is_empty())
             .then(|| ("authorization_details", serde_json::json!(entries).to_string()));
-        [Some(("resource", service.to_string())), scope, details].into_iter().flatten()
+        let scope = (!self.scopes.is_empty())
+            .then(|| ("scope", Vec::from_iter(self.scopes.iter().cloned()).join(" ")));
+        [Some(("resource", service.to_string())), scope, details].into_iter().flatten().collect()
     }
 }

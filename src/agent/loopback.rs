@@ -12,40 +12,53 @@ use http::StatusCode;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Agent, Ask, Error, Session};
+use super::{Agent, Ask, Error, Tokens};
 
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
 impl Agent {
-    /// Gives `open` the URL for the user's browser, and waits up to ten minutes for the decision.
-    ///
-    /// The agent must be registered with [`LOOPBACK_REDIRECT`](crate::protocol::LOOPBACK_REDIRECT),
-    /// as a public one is by default.
-    pub async fn sign_in(&self, ask: &Ask, open: impl FnOnce(&str)) -> Result<Session, Error> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let redirect = format!("http://{}/callback", listener.local_addr()?);
-        let pending = Arc::new(self.authorize(ask, &redirect)?);
+    pub(super) async fn by_browser(
+        &self,
+        ask: &Ask,
+        open: &(dyn Fn(&str) + Sync),
+    ) -> Result<Tokens, Error> {
+        let no_port = |error: io::Error| {
+            Error::Invalid(format!("cannot open a port to come back to: {error}"))
+        };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(no_port)?;
+        let redirect = format!("http://{}/callback", listener.local_addr().map_err(no_port)?);
+        let pending = Arc::new(self.authorize(ask, &redirect).await?);
         open(pending.url());
 
         let (answers, mut answered) = mpsc::channel(1);
         let callback = async move |RawQuery(query): RawQuery| {
-            let result = pending.finish(&query.unwrap_or_default()).await;
+            let query = query.unwrap_or_default();
+            // Any page can send the browser here, and that must not end the wait.
+            if let Err(error) = pending.check(&query) {
+                return (StatusCode::BAD_REQUEST, error.to_string());
+            }
+            // A code that is used twice ends its grant, so only the first visit takes it up.
+            let Ok(first) = answers.try_reserve() else {
+                return (StatusCode::OK, "You can close this tab.".into());
+            };
+            let result = pending.redeem(&query).await;
             let page = match &result {
-                // Any page can send the browser here, and that must not end the wait.
-                Err(Error::Untrusted(why)) => return (StatusCode::BAD_REQUEST, why.clone()),
                 Err(error) => format!("The agent got no access ({error}). You can close this tab."),
                 Ok(_) => "The agent is signed in. You can close this tab.".into(),
             };
-            let _ = answers.try_send(result);
+            first.send(result);
             (StatusCode::OK, page)
         };
         // The listener closes when this function ends, or is given up.
-        let (_running, ended) = oneshot::channel::<()>();
+        let (running, ended) = oneshot::channel::<()>();
         let server = axum::serve(listener, Router::new().route("/callback", get(callback)));
-        tokio::spawn(server.with_graceful_shutdown(async { drop(ended.await) }).into_future());
+        let serving =
+            tokio::spawn(server.with_graceful_shutdown(async { drop(ended.await) }).into_future());
 
         let answer = tokio::time::timeout(PATIENCE, answered.recv()).await.ok().flatten();
-        let why = "the user did not decide within ten minutes";
-        answer.ok_or_else(|| io::Error::new(io::ErrorKind::TimedOut, why))?
+        // A program may exit next, and the browser has yet to get its page.
+        drop((running, answered));
+        let _ = tokio::time::timeout(Duration::from_millis(250), serving).await;
+        answer.ok_or_else(|| Error::Expired("the user did not decide within ten minutes".into()))?
     }
 }

@@ -1,34 +1,44 @@
-//! Calling a service, and renewing the token when that is needed.
+//! Calling a service, with a token that is renewed or widened when that is needed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use http::header::WWW_AUTHENTICATE;
-use http::{Method, StatusCode};
-use oauth2::AccessToken;
-use reqwest::{RequestBuilder, Response};
+use http::header::AUTHORIZATION;
+use http::{HeaderValue, Method, StatusCode};
+use reqwest::{Request, RequestBuilder, Response};
 use tokio::sync::Mutex;
 
-use super::{Agent, Ask, Error, Tokens};
-use crate::protocol::Clock;
-
-/// A token is renewed when it has this many seconds left.
-const MARGIN: i64 = 10;
-
-type Hook = Arc<dyn Fn(&Tokens) + Send + Sync>;
+use super::error::Fault;
+use super::renewal::Keeper;
+use super::{Ask, Error, Prompt, Tokens};
+use crate::protocol::dpop;
 
 /// An agent that is signed in. Clones share their tokens.
 #[derive(Clone)]
 pub struct Session {
-    agent: Agent,
-    tokens: Arc<Mutex<Tokens>>,
-    /// What to ask for again, when the agent acts as itself.
-    as_itself: Option<Ask>,
-    on_renewal: Option<Hook>,
+    keeper: Arc<Keeper>,
+    prompt: Option<Prompt>,
+    /// Held while the user is asked, so that many refused calls make one request.
+    asking: Arc<Mutex<()>>,
+}
+
+/// What can put a refused call right. Each is tried once.
+#[derive(PartialEq)]
+enum Remedy {
+    Nonce,
+    Renewal,
+    StepUp,
 }
 
 impl Session {
-    pub(super) fn new(agent: Agent, tokens: Tokens, as_itself: Option<Ask>) -> Self {
-        Self { agent, tokens: Arc::new(Mutex::new(tokens)), as_itself, on_renewal: None }
+    pub(super) fn new(keeper: Arc<Keeper>) -> Self {
+        Self { keeper, prompt: None, asking: Arc::default() }
+    }
+
+    /// Asks the user through `prompt` when a call needs a scope that they have not decided on.
+    #[must_use]
+    pub fn stepping_up(self, prompt: Prompt) -> Self {
+        Self { prompt: Some(prompt), ..self }
     }
 
     /// Calls `GET` on `path`, which is relative to the service's URL.
@@ -38,70 +48,150 @@ impl Session {
 
     /// Starts a call to `path`, to finish and give to [`send`](Self::send).
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let url = self.agent.service.join(&format!("/{}", path.trim_start_matches('/')));
-        self.agent.to_service.request(method, url)
+        let (agent, path) = (&self.keeper.agent, path.trim_start_matches('/'));
+        let service = &agent.found.service;
+        let url =
+            if path.is_empty() { service.to_string() } else { service.join(&format!("/{path}")) };
+        agent.to_service.http.request(method, url)
     }
 
-    /// Sends `request` with the token. If the guard refuses the token, renews it and tries once more.
+    /// Sends `request` with the token. A status of 400 or above is an error.
+    ///
+    /// A call that the guard refuses for its token is sent again with a renewed or a wider one,
+    /// unless its body is a stream.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
-        let (client, request) = request.build_split();
-        let (request, service) = (request?, &self.agent.service);
+        let (http, request) = request.build_split();
+        let (mut request, service) = (request?, &self.keeper.agent.found.service);
         let rest = request.url().as_str().strip_prefix(&service.join(""));
         if !rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?'])) {
             return Err(Error::Untrusted(format!("the token is only for URLs beneath {service}")));
         }
-        let call = |request, token: &AccessToken| {
-            RequestBuilder::from_parts(client.clone(), request).bearer_auth(token.secret()).send()
-        };
-        let (again, token) = (request.try_clone(), self.token(None).await?);
-        let response = call(request, &token).await?;
-        // A 401 with no challenge is the handler's own, and the action may have been performed.
-        let refused = response.status() == StatusCode::UNAUTHORIZED
-            && response.headers().contains_key(WWW_AUTHENTICATE);
-        match again.filter(|_| refused) {
-            Some(again) => Ok(call(again, &self.token(Some(&token)).await?).await?),
-            None => Ok(response),
+        let (mut tokens, mut tried) = (self.fresh_tokens().await?, Vec::new());
+        loop {
+            let again = request.try_clone();
+            let fault = match self.attempt(&http, request, &tokens).await? {
+                Ok(response) => return Ok(response),
+                Err(fault) => fault,
+            };
+            let remedy = remedy(&fault).filter(|remedy| !tried.contains(remedy));
+            let Some((remedy, again)) = remedy.zip(again) else { return Err(fault.into()) };
+            tokens = match remedy {
+                Remedy::Nonce => tokens,
+                Remedy::Renewal => match self.keeper.fresh(Some(&tokens.access_token)).await {
+                    Err(Error::Expired(_)) if fault.advice.reason.is_some() => {
+                        return Err(fault.into());
+                    }
+                    renewed => renewed?,
+                },
+                Remedy::StepUp => {
+                    let wider = self
+                        .step_up(&tokens, fault.challenge.as_deref().unwrap_or_default())
+                        .await?;
+                    wider.ok_or(fault)?
+                }
+            };
+            tried.push(remedy);
+            request = again;
         }
     }
 
-    /// The current tokens, to keep for [`Agent::resume`].
+    /// The tokens as they are, to keep for [`Agent::resume`](super::Agent::resume).
     pub async fn tokens(&self) -> Tokens {
-        self.tokens.lock().await.clone()
+        self.keeper.tokens().await
     }
 
-    /// Calls `save` after each renewal. Tokens that were kept before it must not be used again.
-    #[must_use]
-    pub fn on_renewal(self, save: impl Fn(&Tokens) + Send + Sync + 'static) -> Self {
-        Self { on_renewal: Some(Arc::new(save)), ..self }
+    /// The tokens, renewed first if a third or less of the access token's life is left.
+    pub async fn fresh_tokens(&self) -> Result<Tokens, Error> {
+        self.keeper.fresh(None).await
     }
 
     /// Renews the tokens now.
     pub async fn refresh(&self) -> Result<(), Error> {
-        self.token(Some(&self.tokens().await.access_token)).await.map(drop)
+        self.keeper.fresh(Some(&self.tokens().await.access_token)).await.map(drop)
     }
 
-    /// Gives the grant up, which ends all of its tokens.
-    pub async fn revoke(&self) -> Result<(), Error> {
-        let Tokens { access_token, refresh_token, .. } = self.tokens().await;
-        self.agent
-            .revoke(refresh_token.as_ref().map_or(access_token.secret(), |t| t.secret()))
-            .await
-    }
-
-    /// A token that is not about to expire and is not `stale`. Callers share one renewal.
-    async fn token(&self, stale: Option<&AccessToken>) -> Result<AccessToken, Error> {
-        let mut tokens = self.tokens.lock().await;
-        let is_stale = stale.is_some_and(|stale| stale.secret() == tokens.access_token.secret());
-        if is_stale || tokens.expires_at <= Clock::default().seconds() + MARGIN {
-            *tokens = match (&tokens.refresh_token, &self.as_itself) {
-                (Some(token), _) => self.agent.refreshed(token).await?,
-                (None, Some(ask)) => self.agent.own_tokens(ask).await?,
-                (None, None) => {
-                    return Err(Error::refused("invalid_grant", "there is no refresh token"));
-                }
-            };
-            self.on_renewal.iter().for_each(|save| save(&tokens));
+    /// A token for the sub-agent `name`, with no more than `ask`. It ends with this session's
+    /// current access token, and cannot be renewed (RFC 8693).
+    pub async fn delegate(&self, ask: &Ask, name: &str) -> Result<Tokens, Error> {
+        let (agent, parent) = (&self.keeper.agent, self.fresh_tokens().await?);
+        match agent.handed_on(&parent, ask, name).await {
+            // The exchange does not say why a token is dead. A renewal does, or mends it.
+            Err(Error::Refused { code, .. })
+                if code == "invalid_request" && parent.refresh_token.is_some() =>
+            {
+                agent
+                    .handed_on(&self.keeper.fresh(Some(&parent.access_token)).await?, ask, name)
+                    .await
+            }
+            handed => handed,
         }
-        Ok(tokens.access_token.clone())
+    }
+
+    /// Gives the grant up, which ends all of its tokens, and takes them out of the store.
+    pub async fn revoke(&self) -> Result<(), Error> {
+        self.keeper.end().await
+    }
+
+    /// Takes the tokens out of the store, and leaves the grant as it is.
+    pub async fn forget(&self) -> Result<(), Error> {
+        self.keeper.forget().await
+    }
+
+    async fn attempt(
+        &self,
+        http: &reqwest::Client,
+        mut request: Request,
+        tokens: &Tokens,
+    ) -> Result<Result<Response, Fault>, Error> {
+        let (agent, token) = (&self.keeper.agent, &tokens.access_token);
+        let scheme = if tokens.key.is_some() { dpop::SCHEME } else { "Bearer" };
+        let unusable = |_| Error::Invalid("the access token cannot be sent in a header".into());
+        let mut value =
+            HeaderValue::try_from(format!("{scheme} {}", token.expose())).map_err(unusable)?;
+        value.set_sensitive(true);
+        request.headers_mut().insert(AUTHORIZATION, value);
+        if let Some(key) = &tokens.key {
+            agent.to_service.prove(&mut request, key, Some(token), agent.clock.seconds())?;
+        }
+        agent.to_service.send(http, request).await
+    }
+
+    /// Tokens with the `needed` scopes that `refused` lacks, if the user gives them.
+    async fn step_up(&self, refused: &Tokens, needed: &[String]) -> Result<Option<Tokens>, Error> {
+        let Some(prompt) = &self.prompt else { return Ok(None) };
+        let (_asking, held) = (self.asking.lock().await, self.fresh_tokens().await?);
+        let missing: BTreeSet<_> =
+            needed.iter().filter(|scope| !refused.scopes.contains(scope)).cloned().collect();
+        let suffices = |tokens: &Tokens| missing.iter().all(|scope| tokens.scopes.contains(scope));
+        if suffices(&held) || held.origin.is_itself || !missing.is_disjoint(&held.origin.declined) {
+            // Another call may have asked meanwhile.
+            return Ok((!missing.is_empty() && suffices(&held)).then_some(held));
+        }
+        let scopes = held.scopes.iter().chain(&missing).cloned().collect();
+        let ask = held.origin.asked.again(scopes, &held.authorization_details);
+        let mut wider = match prompt.ask(&self.keeper.agent, &ask).await {
+            Err(Error::Denied { .. }) => return self.keeper.decline(missing).await.map(|()| None),
+            wider => wider?,
+        };
+        wider.origin = held.origin;
+        wider
+            .origin
+            .declined
+            .extend(ask.scopes.into_iter().filter(|scope| !wider.scopes.contains(scope)));
+        let old = self.keeper.replace(wider.clone()).await?;
+        self.keeper.agent.give_up(Some(old)).await;
+        Ok(suffices(&wider).then_some(wider))
+    }
+}
+
+/// A 401 with no challenge is the handler's own, and the action may have been performed.
+fn remedy(fault: &Fault) -> Option<Remedy> {
+    fault.challenge.as_ref()?;
+    match (&*fault.code, fault.status) {
+        ("use_dpop_nonce", _) => Some(Remedy::Nonce),
+        ("insufficient_scope", _) => Some(Remedy::StepUp),
+        ("invalid_dpop_proof", _) => None,
+        (_, StatusCode::UNAUTHORIZED) => Some(Remedy::Renewal),
+        _ => None,
     }
 }

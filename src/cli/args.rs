@@ -16,6 +16,9 @@ pub(super) struct Args {
     /// Print JSON, for programs
     #[arg(long, global = true)]
     pub json: bool,
+    /// Show each exchange of an agent's command, with its secrets hidden
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -64,6 +67,8 @@ pub(super) enum Command {
     /// Check and export the audit trail
     #[command(subcommand)]
     Audit(Audit),
+    #[command(flatten)]
+    Client(super::client::Command),
 }
 
 #[derive(clap::Args)]
@@ -134,6 +139,9 @@ pub(super) enum Agent {
         /// In place of a secret, its public keys: a JWK set in this file, or at this https URL
         #[arg(long, value_name = "FILE_OR_URL", conflicts_with = "confidential")]
         jwks: Option<String>,
+        /// Let it sign in from a device although it is public and has no loopback redirect URI
+        #[arg(long)]
+        device: bool,
         /// A scope that it may ask for; repeat it for several [default: any]
         #[arg(long, value_delimiter = ' ')]
         scope: Vec<Scope>,

@@ -3,6 +3,7 @@
 mod args;
 mod audit;
 mod check;
+mod client;
 mod config;
 mod demo;
 mod draft;
@@ -32,8 +33,11 @@ pub async fn main() -> ExitCode {
     let log = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
         .with_ansi(io::stderr().is_terminal());
-    let ours =
-        Targets::new().with_target("hallpass", LevelFilter::INFO).with_default(LevelFilter::ERROR);
+    let exchanges = if args.verbose { LevelFilter::DEBUG } else { LevelFilter::INFO };
+    let ours = Targets::new()
+        .with_target("hallpass", LevelFilter::INFO)
+        .with_target("hallpass::agent", exchanges)
+        .with_default(LevelFilter::ERROR);
     tracing_subscriber::registry().with(log).with(ours).init();
     run(args, output).await.unwrap_or_else(|error| output.fail(&error))
 }
@@ -55,6 +59,7 @@ async fn run(args: Args, output: Output) -> anyhow::Result<ExitCode> {
             register::service(command, Config::load(file)?, output).await?
         }
         Command::Grant(command) => grants::run(command, Config::load(file)?, output).await?,
+        Command::Client(command) => return client::run(command, output).await,
         Command::Audit(command) => return audit::run(command, Config::load(file)?, output).await,
     }
     Ok(ExitCode::SUCCESS)

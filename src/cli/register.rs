@@ -10,7 +10,7 @@ use super::args::{Agent, Service, User};
 use super::{Config, Output};
 use crate::manifest::Mistakes;
 use crate::protocol::AgentKey;
-use crate::server::{AgentKeys, AgentProfile, NewAgent, Secret, Voucher};
+use crate::server::{AgentKeys, AgentProfile, NewAgent, Secret};
 
 pub(super) async fn user(command: User, config: Config, output: Output) -> anyhow::Result<()> {
     match command {
@@ -50,6 +50,7 @@ pub(super) async fn agent(command: Agent, config: Config, output: Output) -> any
             redirect_uri: redirect_uris,
             confidential,
             jwks,
+            device,
             scope: scopes,
         } => {
             let keys = jwks.map(keys).transpose()?;
@@ -59,7 +60,8 @@ pub(super) async fn agent(command: Agent, config: Config, output: Output) -> any
                 redirect_uris,
                 scopes,
                 keys,
-                vouched_by: Voucher::Operator,
+                device,
+                ..AgentProfile::default()
             };
             let added = config.open().await?.admin().add_agent(profile, confidential).await?;
             let NewAgent { client_id, client_secret, redirect_uris } = &added;

@@ -73,6 +73,9 @@ impl Identity {
         if let Some(user) = caller.user() {
             (claims["sub"], claims["grant"]) = (user.into(), caller.grant().into());
         }
+        if let Some(actor) = &caller.claims().act {
+            claims["act"] = json!(actor);
+        }
         let assertion = self.key.sign(&claims)?;
         let named = [
             ("hallpass-user", caller.user()),

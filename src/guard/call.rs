@@ -6,16 +6,22 @@ use std::sync::Arc;
 use axum::body::Body;
 use http::request::Parts;
 use http::{HeaderMap, Response};
+use indexmap::IndexSet;
 
 use super::enforce::Permit;
 use super::pipeline::{Edition, Pipeline};
 use super::reject::Rejection;
 use super::release::Release;
 use super::stream::Out;
+use super::verify::is_dpop;
 use super::{Caller, Repeatable};
 use crate::manifest::Action;
 use crate::protocol::audit::{Event, Outcome, Record};
+use crate::protocol::dpop::Proof;
 use crate::protocol::{ErrorCode, Refusal, TraceId};
+
+/// Longer lists of scopes than this are left to the service's metadata.
+const MAX_CHALLENGE_BYTES: usize = 2000;
 
 /// A call in progress. However it ends, even by being dropped, it leaves a record.
 pub(super) struct Call {
@@ -26,6 +32,8 @@ pub(super) struct Call {
     pub action: Option<usize>,
     /// What to record in place of an action, for an MCP method that has none.
     pub method: &'static str,
+    is_dpop: bool,
+    proof: Option<Proof>,
     trace: TraceId,
     started: bool,
     /// What to record on drop, until an ending is recorded.
@@ -42,6 +50,8 @@ impl Call {
             caller: None,
             action: None,
             method: "",
+            is_dpop: is_dpop(headers),
+            proof: None,
             trace: TraceId::of(headers),
             started: false,
             unrecorded: Some(Outcome::Interrupted),
@@ -49,10 +59,15 @@ impl Call {
         }
     }
 
-    /// Verifies the token, if there is one.
-    pub fn identify(&mut self, headers: &HeaderMap) -> Result<(), Refusal> {
-        self.caller = self.guard.verifier.identify(headers)?;
-        self.check_standing()
+    /// Verifies the token, if there is one, and any proof that it needs.
+    pub fn identify(&mut self, request: &Parts) -> Result<(), Refusal> {
+        self.caller = self.guard.verifier.identify(&request.headers)?;
+        self.check_standing()?;
+        if let Some(caller) = &self.caller {
+            self.proof =
+                self.guard.verifier.check_holder(caller, request, &self.edition.enforcer)?;
+        }
+        Ok(())
     }
 
     pub fn check_standing(&self) -> Result<(), Refusal> {
@@ -70,6 +85,8 @@ impl Call {
         had_body: bool,
         is_change: bool,
     ) -> Result<Parts, Refusal> {
+        let proof = self.proof.take().filter(|_| is_change);
+        self.guard.claim(proof).await?;
         if let Some(caller) = &self.caller {
             if let Some(hook) = &self.guard.hook {
                 let refusal = ErrorCode::AccessDenied.because("the service refused this caller");
@@ -78,7 +95,7 @@ impl Call {
                     .map_err(|status| refusal.with_status(status))?;
             }
             // The caller decides how long its body takes, and may have been revoked meanwhile.
-            if had_body || self.guard.hook.is_some() {
+            if had_body || is_change || self.guard.hook.is_some() {
                 self.check_standing()?;
             }
             parts.extensions.insert(caller.clone());
@@ -170,12 +187,23 @@ impl Call {
     }
 
     /// The response for `refusal`, whose challenge names the scope that the action needs.
-    fn reject(&self, refusal: Refusal) -> Response<Body> {
-        let scope = self
-            .named()
-            .and_then(|action| action.scope.as_ref())
-            .map(|scope| scope.as_str().into());
-        self.guard.reject(Rejection { refusal, scope })
+    pub fn reject(&self, refusal: Refusal) -> Response<Body> {
+        let needed = self.named().and_then(|action| action.scope.as_ref());
+        self.reject_naming(refusal, needed.map(|scope| scope.as_str()))
+    }
+
+    /// The response for `refusal`, whose challenge names the scopes to ask for.
+    pub fn reject_naming<'a>(
+        &'a self,
+        refusal: Refusal,
+        needed: impl IntoIterator<Item = &'a str>,
+    ) -> Response<Body> {
+        // Some clients step up to exactly these, and would otherwise lose what they have.
+        let held = self.caller.iter().filter(|_| refusal.code == ErrorCode::InsufficientScope);
+        let scopes: IndexSet<_> = held.flat_map(Caller::scopes).chain(needed).collect();
+        let scopes = Vec::from_iter(scopes).join(" ");
+        let scope = (1..=MAX_CHALLENGE_BYTES).contains(&scopes.len()).then(|| scopes.into());
+        self.guard.reject(Rejection { refusal, scope, is_dpop: self.is_dpop })
     }
 
     /// Records that a change is about to be made, or a stream of `fields` to begin.
@@ -195,6 +223,7 @@ impl Call {
         Record {
             user: caller.and_then(Caller::user).unwrap_or_default().into(),
             agent: caller.map(Caller::agent).unwrap_or_default().into(),
+            sub_agents: caller.into_iter().flat_map(Caller::sub_agents).map(Into::into).collect(),
             grant: caller.and_then(Caller::grant).unwrap_or_default().into(),
             action: self.named().map_or(self.method, |action| &action.name).into(),
             manifest: self.edition.enforcer.manifest.version().into(),

@@ -36,6 +36,11 @@ impl Caller {
         &self.0.claims.client_id
     }
 
+    /// The sub-agents that the agent handed the token on to, from the caller back to the first.
+    pub fn sub_agents(&self) -> impl Iterator<Item = &str> {
+        self.0.claims.sub_agents()
+    }
+
     /// The grant's id, unless the agent acts as itself.
     pub fn grant(&self) -> Option<&str> {
         self.0.claims.grant.as_deref()

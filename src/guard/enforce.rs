@@ -15,7 +15,7 @@ use super::verify::no_token;
 use crate::manifest::{Action, Manifest};
 use crate::minimize::Rules;
 use crate::protocol::ErrorCode::{AccessDenied, InsufficientScope, InvalidRequest};
-use crate::protocol::{Access, Refusal, jose};
+use crate::protocol::{Access, PublicUrl, Refusal, jose};
 
 const MAX_URI_BYTES: usize = 16 << 10;
 
@@ -113,6 +113,17 @@ impl Enforcer {
     /// The request's path, relative to the service's URL.
     pub fn path<'a>(&self, request: &'a Parts) -> Option<&'a str> {
         self.relative(whole_uri(&request.uri, &request.extensions).path())
+    }
+
+    /// The URL that the agent called, whatever a proxy or a router has made of it.
+    pub fn public_url(&self, service: &PublicUrl, request: &Parts) -> String {
+        let whole = whole_uri(&request.uri, &request.extensions).path();
+        match self.relative(whole) {
+            // A proxy that takes the service's path off has to leave a slash.
+            Some("/") if self.base.is_empty() => service.to_string(),
+            Some(_) => service.join(&whole[self.base.len()..]),
+            None => format!("{}{whole}", service.origin()),
+        }
     }
 
     fn relative<'a>(&self, path: &'a str) -> Option<&'a str> {

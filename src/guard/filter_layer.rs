@@ -55,8 +55,8 @@ impl Around for FilterLayer {
             };
             let reject = |refusal| {
                 Rejection {
-                    refusal,
                     scope: action.scope.as_ref().map(|scope| scope.as_str().into()),
+                    ..Rejection::from(refusal)
                 }
                 .into_response(None)
             };

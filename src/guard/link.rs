@@ -11,7 +11,10 @@ use tower::ServiceExt;
 use super::trust::Trust;
 use crate::Manifest;
 use crate::outbound::{self, Error};
-use crate::protocol::feed::{AUDIT_PATH, FEED_PATH, FeedPage, HEARTBEAT, MANIFEST_PATH};
+use crate::protocol::dpop::Proof;
+use crate::protocol::feed::{
+    AUDIT_PATH, FEED_PATH, FeedPage, HEARTBEAT, MANIFEST_PATH, PROOF_PATH,
+};
 use crate::protocol::{Clock, PublicUrl};
 
 /// Short enough that a revocation made during an outage still arrives within a second of its end.
@@ -82,6 +85,16 @@ impl Link {
                 return;
             }
             tokio::time::sleep(RETRY).await;
+        }
+    }
+
+    /// Uses up a proof at the server, and says whether this is its first use.
+    pub async fn claim(&self, proof: &Proof) -> Result<bool, Error> {
+        let request =
+            self.request(Method::POST, PROOF_PATH, &[("id", &proof.id)]).timeout(HEARTBEAT);
+        match self.send::<IgnoredAny>(request).await {
+            Err(Error::Refused { status: StatusCode::CONFLICT, .. }) => Ok(false),
+            result => result.map(|_| true),
         }
     }
 

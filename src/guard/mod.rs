@@ -34,6 +34,7 @@ mod openapi;
 mod pipeline;
 mod reject;
 mod release;
+mod replay;
 mod rest;
 mod stream;
 pub mod testing;

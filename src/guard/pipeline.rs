@@ -23,6 +23,8 @@ use super::trail::Trail;
 use super::verify::{Verifier, no_token};
 use super::wrap::{Answer, Around, Inner};
 use super::{Caller, Guard, mcp, rest};
+use crate::protocol::dpop::{self, Proof};
+use crate::protocol::{ErrorCode, Refusal};
 
 pub(super) type Hook =
     Box<dyn Fn(Caller, Parts) -> BoxFuture<'static, Result<Parts, StatusCode>> + Send + Sync>;
@@ -33,7 +35,7 @@ static CORS: LazyLock<CorsLayer> = LazyLock::new(|| {
         .allow_origin(Any)
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([WWW_AUTHENTICATE, WITHHELD, mcp::SESSION])
+        .expose_headers([WWW_AUTHENTICATE, dpop::NONCE, WITHHELD, mcp::SESSION])
 });
 
 pub(super) struct Pipeline {
@@ -97,6 +99,16 @@ impl Pipeline {
         rejection.into_response(Some(&self.metadata_url))
     }
 
+    /// Uses up the proof of a change at the server, since another guard may have seen it.
+    pub async fn claim(&self, proof: Option<Proof>) -> Result<(), Refusal> {
+        let Some((link, proof)) = self.link.as_ref().zip(proof) else { return Ok(()) };
+        let is_new = link.claim(&proof).await.map_err(|_| {
+            let why = "the server cannot check the DPoP proof, so the action was not carried out";
+            ErrorCode::TemporarilyUnavailable.because(why)
+        })?;
+        if is_new { Ok(()) } else { Err(Proof::replayed()) }
+    }
+
     /// Leaves a call to the app, but tells an agent that the app turns away where to sign in.
     async fn pass<S: Inner>(
         self: Arc<Self>,
@@ -120,7 +132,7 @@ impl Pipeline {
         let cross_origin = parts.headers.contains_key(ORIGIN).then(|| parts.clone());
         let mut response = inner.answer(Request::from_parts(parts, body)).await?;
         if response.status() == StatusCode::UNAUTHORIZED {
-            let rejection = Rejection { refusal: no_token(), scope: Some(scope.as_str().into()) };
+            let rejection = Rejection { scope: Some(scope.as_str().into()), ..no_token().into() };
             if let Some(challenge) = rejection.challenge(Some(&self.metadata_url)) {
                 response.headers_mut().append(WWW_AUTHENTICATE, challenge);
             }

@@ -9,7 +9,7 @@ use http::header::{
 };
 use http::{HeaderMap, HeaderValue, Response};
 
-use crate::protocol::{ErrorCode, Refusal};
+use crate::protocol::{AGENT_ALGORITHMS, ErrorCode, Refusal, dpop};
 
 /// Keeps a browser from running a response as a page.
 pub(crate) fn make_inert(headers: &mut HeaderMap) {
@@ -24,11 +24,13 @@ pub(crate) fn make_inert(headers: &mut HeaderMap) {
 pub(super) struct Rejection<'a> {
     pub refusal: Refusal,
     pub scope: Option<Cow<'a, str>>,
+    /// Whether the call used the DPoP scheme, which the challenge then has too (RFC 9449 §7.2).
+    pub is_dpop: bool,
 }
 
 impl From<Refusal> for Rejection<'_> {
     fn from(refusal: Refusal) -> Self {
-        Self { refusal, scope: None }
+        Self { refusal, scope: None, is_dpop: false }
     }
 }
 
@@ -49,12 +51,14 @@ impl Rejection<'_> {
         let has_error = match self.refusal.code {
             // RFC 6750 §3.1: no error code for a call with no credentials.
             ErrorCode::MissingToken => false,
-            ErrorCode::InvalidRequest | ErrorCode::InvalidToken | ErrorCode::InsufficientScope => {
-                true
-            }
+            ErrorCode::InvalidRequest
+            | ErrorCode::InvalidToken
+            | ErrorCode::InvalidDpopProof
+            | ErrorCode::InsufficientScope => true,
             _ => return None,
         };
         let description = self.refusal.description();
+        let algorithms = self.is_dpop.then(|| AGENT_ALGORITHMS.join(" "));
         // Clients search for names rather than parse, so the free text comes last.
         let params = [
             if has_error {
@@ -63,6 +67,7 @@ impl Rejection<'_> {
                 ("realm", Some("hallpass"))
             },
             ("scope", self.scope.as_deref()),
+            ("algs", algorithms.as_deref()),
             // RFC 9728 §5.1
             ("resource_metadata", metadata_url),
             ("error_description", has_error.then_some(&*description)),
@@ -71,7 +76,8 @@ impl Rejection<'_> {
             .iter()
             .filter_map(|(name, value)| Some(format!(r#"{name}="{}""#, (*value)?)))
             .collect();
-        format!("Bearer {}", params.join(", ")).try_into().ok()
+        let scheme = if self.is_dpop { dpop::SCHEME } else { "Bearer" };
+        format!("{scheme} {}", params.join(", ")).try_into().ok()
     }
 }
 

@@ -134,6 +134,9 @@ impl TestGuard {
             authorization_details: access.authorization_details(),
             grant: Some(random_id("grt_")),
             manifest: None,
+            cnf: None,
+            act: None,
+            parents: Vec::new(),
         })
     }
 

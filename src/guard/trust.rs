@@ -8,7 +8,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use crate::Manifest;
 use crate::protocol::feed::{FeedPage, Subject};
 use crate::protocol::jose::Jwk;
-use crate::protocol::{Claims, ErrorCode, Refusal};
+use crate::protocol::{Claims, Ending, ErrorCode, Refusal};
 
 /// How long the guard goes on without hearing from the server, in seconds.
 const PATIENCE: i64 = 60;
@@ -69,15 +69,19 @@ impl Trust {
 
 impl Known {
     /// Why the token with these claims is revoked, if it is.
-    pub fn revocation(&self, claims: &Claims) -> Option<&'static str> {
-        let subjects = [
-            (Subject::Grant, claims.grant.as_deref(), "the grant was revoked"),
-            (Subject::Token, Some(&claims.jti), "the token was revoked"),
-            (Subject::Agent, Some(&claims.client_id), "the agent was removed"),
-            (Subject::User, claims.user(), "the user was removed"),
-        ];
-        subjects.into_iter().find_map(|(kind, id, why)| {
-            self.revoked[kind as usize].contains_key(id?).then_some(why)
-        })
+    pub fn revocation(&self, claims: &Claims) -> Option<Refusal> {
+        let (kind, id) =
+            claims.subjects().find(|(kind, id)| self.revoked[*kind as usize].contains_key(*id))?;
+        let why = match kind {
+            // Its grant may well give another.
+            Subject::Token if id == claims.jti => {
+                return Some(ErrorCode::InvalidToken.because("the token was revoked"));
+            }
+            Subject::Token => "the token that this one came from was revoked",
+            Subject::Grant => "the grant was revoked",
+            Subject::Agent => "the agent was removed",
+            Subject::User => "the user was removed",
+        };
+        Some(ErrorCode::InvalidToken.because(why).ended(Ending::Revoked))
     }
 }

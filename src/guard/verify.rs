@@ -5,17 +5,20 @@ use std::sync::Arc;
 use axum::body::Body;
 use futures_util::future::BoxFuture;
 use http::header::AUTHORIZATION;
-use http::{HeaderMap, Request};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, Request};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use super::caller::Verified;
-use super::enforce::Permit;
+use super::enforce::{Enforcer, Permit};
 use super::reject::Rejection;
+use super::replay::Seen;
 use super::trust::Trust;
 use super::wrap::{Answer, Around, Inner};
 use super::{Caller, Guard};
-use crate::protocol::ErrorCode::{InvalidRequest, InvalidToken, MissingToken};
+use crate::protocol::ErrorCode::{InvalidDpopProof, InvalidRequest, InvalidToken, MissingToken};
+use crate::protocol::dpop::{self, Proof, Target};
 use crate::protocol::jose::{JoseError, UnverifiedJwt};
 use crate::protocol::{
     ACCESS_TOKEN_TYPE, Access, CLOCK_SKEW, Claims, Clock, ErrorCode, PublicUrl, Refusal,
@@ -38,32 +41,43 @@ const CACHED_BYTES: u64 = 8 << 20;
 pub struct VerifyLayer(pub(super) Guard);
 
 impl Around for VerifyLayer {
-    fn around<S: Inner>(
-        self,
-        mut request: Request<Body>,
-        inner: S,
-    ) -> BoxFuture<'static, Answer<S>> {
+    fn around<S: Inner>(self, request: Request<Body>, inner: S) -> BoxFuture<'static, Answer<S>> {
         Box::pin(async move {
             let Self(Guard(guard)) = self;
             let edition = guard.edition();
             if let Some(index) = edition.documents.find(&request) {
                 return Ok(edition.document(index).await);
             }
-            let verified = guard.verifier.identify(request.headers()).and_then(|caller| {
-                let caller = caller.ok_or_else(no_token)?;
-                guard.verifier.check_standing(&caller).map(|()| caller)
-            });
-            match verified {
-                Ok(caller) => request.extensions_mut().insert(caller),
-                Err(refusal) => return Ok(guard.reject(Rejection::from(refusal))),
+            let (mut parts, body) = request.into_parts();
+            let verified = async {
+                let caller = guard.verifier.identify(&parts.headers)?.ok_or_else(no_token)?;
+                guard.verifier.check_standing(&caller)?;
+                let proof = guard.verifier.check_holder(&caller, &parts, &edition.enforcer)?;
+                guard.claim(proof.filter(|_| !parts.method.is_safe())).await.map(|()| caller)
             };
-            inner.answer(request).await
+            match verified.await {
+                Ok(caller) => parts.extensions.insert(caller),
+                Err(refusal) => {
+                    return Ok(guard
+                        .reject(Rejection { is_dpop: is_dpop(&parts.headers), ..refusal.into() }));
+                }
+            };
+            inner.answer(Request::from_parts(parts, body)).await
         })
     }
 }
 
 pub(super) fn no_token() -> Refusal {
     MissingToken.because("send an access token as \"Authorization: Bearer\"")
+}
+
+/// Whether the token is sent as one that is bound to a key.
+pub(super) fn is_dpop(headers: &HeaderMap) -> bool {
+    headers.get(AUTHORIZATION).is_some_and(|value| credentials(value, dpop::SCHEME).is_some())
+}
+
+fn token_in(value: &HeaderValue) -> Option<&[u8]> {
+    credentials(value, "Bearer").or_else(|| credentials(value, dpop::SCHEME))
 }
 
 pub(super) struct Verifier {
@@ -73,6 +87,7 @@ pub(super) struct Verifier {
     trust: Arc<Trust>,
     /// A signature costs more than all the rest of a request, so each is checked once.
     signed: Cache<Box<[u8]>, Caller, ByLength>,
+    proofs: Seen,
 }
 
 #[derive(Clone)]
@@ -87,7 +102,7 @@ impl Weighter<Box<[u8]>, Caller> for ByLength {
 impl Verifier {
     pub fn new(issuer: PublicUrl, service: PublicUrl, trust: Arc<Trust>, clock: Clock) -> Self {
         let signed = Cache::with_weighter(12_000, CACHED_BYTES, ByLength);
-        Self { issuer, service, clock, trust, signed }
+        Self { issuer, service, clock, trust, signed, proofs: Seen::default() }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -97,21 +112,59 @@ impl Verifier {
     /// Whether any `Authorization` header holds a token that says it is from our issuer.
     pub fn is_addressed(&self, headers: &HeaderMap) -> bool {
         let values = headers.get_all(AUTHORIZATION).iter();
-        values.filter_map(|value| credentials(value, "Bearer")).any(|token| {
+        values.filter_map(token_in).any(|token| {
             self.signed.contains_key(token)
                 || UnverifiedJwt::parse(token).is_ok_and(|t| t.claims_issuer(self.issuer.as_str()))
         })
     }
 
-    /// Whom the token was issued to, if there is one. [`Self::check_standing`] must follow.
+    /// Whom the token was issued to, if there is one. The two checks below must follow.
     pub fn identify(&self, headers: &HeaderMap) -> Result<Option<Caller>, Refusal> {
         let mut values = headers.get_all(AUTHORIZATION).iter();
-        let token = values.next().and_then(|value| credentials(value, "Bearer"));
+        let token = values.next().and_then(token_in);
         if values.next().is_some() {
             return Err(InvalidRequest.because("the Authorization header is repeated"));
         }
         let Some(token) = token else { return Ok(None) };
         self.signed.get(token).map_or_else(|| self.verify(token), Ok).map(Some)
+    }
+
+    /// Checks that the sender holds the key that the token is bound to, if any (RFC 9449 §7).
+    pub fn check_holder(
+        &self,
+        caller: &Caller,
+        request: &Parts,
+        enforcer: &Enforcer,
+    ) -> Result<Option<Proof>, Refusal> {
+        let token =
+            request.headers.get(AUTHORIZATION).and_then(|value| credentials(value, dpop::SCHEME));
+        let key = match (caller.claims().key(), token) {
+            (None, None) => return Ok(None),
+            (Some(key), Some(_)) => key,
+            (Some(_), None) => {
+                return Err(InvalidToken
+                    .because("the token is bound to a key; send it as DPoP, with a proof"));
+            }
+            (None, Some(_)) => {
+                return Err(
+                    InvalidToken.because("the token is not bound to a key; send it as Bearer")
+                );
+            }
+        };
+        let (url, now) = (enforcer.public_url(&self.service, request), self.clock.seconds());
+        let proof = Proof::of(
+            &request.headers,
+            &Target { method: &request.method, url: &url, token },
+            now,
+        )?;
+        let proof = proof.ok_or_else(|| InvalidDpopProof.because("the DPoP header is missing"))?;
+        if proof.key != key {
+            return Err(InvalidToken.because("the token is bound to another key than the proof's"));
+        }
+        if !self.proofs.admit(&proof, now) {
+            return Err(Proof::replayed());
+        }
+        Ok(Some(proof))
     }
 
     /// The checks whose answer changes with time, made on every request.
@@ -127,7 +180,7 @@ impl Verifier {
         if !known.keys.iter().any(|key| key.kid == *key_id) {
             return Err(invalid(JoseError::UnknownKey));
         }
-        known.revocation(claims).map_or(Ok(()), |why| Err(InvalidToken.because(why)))
+        known.revocation(claims).map_or(Ok(()), Err)
     }
 
     fn verify(&self, token: &[u8]) -> Result<Caller, Refusal> {

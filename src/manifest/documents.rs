@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Action, Manifest};
-use crate::protocol::PublicUrl;
 use crate::protocol::discovery::{CAPABILITIES, OPENAPI, ResourceMetadata};
+use crate::protocol::{AGENT_ALGORITHMS, PublicUrl};
 
 impl Manifest {
     /// The protected resource metadata (RFC 9728) of the service at `url`.
@@ -16,6 +16,8 @@ impl Manifest {
             scopes_supported: self.scopes.keys().map(ToString::to_string).collect(),
             authorization_details_types_supported: self.resources.keys().cloned().collect(),
             bearer_methods_supported: vec!["header".into()],
+            dpop_signing_alg_values_supported: AGENT_ALGORITHMS.map(Into::into).into(),
+            dpop_bound_access_tokens_required: false,
             capabilities_uri: url.well_known(CAPABILITIES),
             jwks_uri: None,
         }

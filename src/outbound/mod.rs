@@ -33,7 +33,7 @@ pub enum Error {
         /// The answer's status.
         status: StatusCode,
         /// The answer's explanation, if it gave one.
-        body: Option<ErrorBody>,
+        body: Option<Box<ErrorBody>>,
     },
     /// The answer was too large, or not the document that was expected.
     #[error("cannot read the answer of {url}: {why}")]
@@ -102,12 +102,12 @@ fn address(response: &reqwest::Response) -> String {
     response.url()[..url::Position::AfterPath].to_owned()
 }
 
-fn explanation(body: &Option<ErrorBody>) -> String {
+fn explanation(body: &Option<Box<ErrorBody>>) -> String {
     let explain = |body: &ErrorBody| {
         let description = body.error_description.replace(char::is_control, " ");
         format!(": {} ({description})", excerpt(&body.error))
     };
-    body.as_ref().map(explain).unwrap_or_default()
+    body.as_deref().map(explain).unwrap_or_default()
 }
 
 /// reqwest's own message leaves out what went wrong.

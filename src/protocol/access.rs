@@ -119,6 +119,14 @@ impl Access {
         }
     }
 
+    /// Leaves out the scopes that fail `keep`, and the resources that then have none.
+    pub fn retain(&mut self, keep: impl FnMut(&Scope) -> bool) {
+        self.scopes.retain(keep);
+        let resources: BTreeSet<_> = self.scopes.iter().map(Scope::resource).collect();
+        self.details.retain(|resource, _| resources.contains(&**resource));
+        self.bounds.retain(|resource, _| resources.contains(&**resource));
+    }
+
     /// Which records of `resource` are included.
     pub fn bounds(&self, resource: &str) -> &Bounds {
         self.bounds

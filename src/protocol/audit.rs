@@ -25,6 +25,9 @@ pub struct Record<'a> {
     /// The agent concerned.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub agent: Text<'a>,
+    /// The sub-agents that its token was handed on to, from the holder back to the first.
+    #[serde(borrow, default, skip_serializing_if = "Vec::is_empty")]
+    pub sub_agents: Vec<Text<'a>>,
     /// The grant concerned.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub grant: Text<'a>,
@@ -62,6 +65,7 @@ impl Record<'_> {
             outcome,
             user: Text::default(),
             agent: Text::default(),
+            sub_agents: Vec::new(),
             grant: Text::default(),
             service: Text::default(),
             action: Text::default(),
@@ -131,6 +135,8 @@ pub enum Event {
     Consent,
     /// An agent asked for a token.
     Token,
+    /// An agent handed a token to a sub-agent.
+    Delegation,
     /// A grant or a token was revoked.
     Revocation,
     /// A call reached a guard.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::AuthorizationDetail;
+use super::feed::Subject;
 
 /// The `typ` header of an access token (RFC 9068 §2.1).
 pub const ACCESS_TOKEN_TYPE: &str = "at+jwt";
@@ -43,12 +44,65 @@ pub struct Claims {
     /// The version of the manifest that the user saw when deciding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub manifest: Option<String>,
+    /// The key whose holder alone can use the token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cnf: Option<Confirmation>,
+    /// The sub-agent that the token was handed to, and within it each earlier holder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub act: Option<Actor>,
+    /// The ids of the tokens that it came from, and ends with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<String>,
+}
+
+/// A `cnf` claim (RFC 9449 §6.1).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Confirmation {
+    /// The key's RFC 7638 thumbprint.
+    pub jkt: String,
+}
+
+/// An `act` claim (RFC 8693 §4.1).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Actor {
+    /// A `client_id`, or [`NAMED`](Self::NAMED) and the name that a sub-agent's parent gave it.
+    pub sub: String,
+    /// Who handed it the token. The agent of the grant has nobody.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub act: Option<Box<Actor>>,
+}
+
+impl Actor {
+    /// What starts the id of a sub-agent that has only its parent's word for who it is.
+    pub const NAMED: &str = "named:";
 }
 
 impl Claims {
     /// The user on whose behalf the agent acts, if any.
     pub fn user(&self) -> Option<&str> {
         self.grant.is_some().then_some(&self.sub)
+    }
+
+    /// The thumbprint of the key that the token is bound to, if any.
+    pub fn key(&self) -> Option<&str> {
+        self.cnf.as_ref().map(|cnf| &*cnf.jkt)
+    }
+
+    /// The sub-agents that the token was handed on to, from its holder back to the first.
+    pub fn sub_agents(&self) -> impl Iterator<Item = &str> {
+        let actors = std::iter::successors(self.act.as_ref(), |actor| actor.act.as_deref());
+        actors.filter(|actor| actor.act.is_some()).map(|actor| &*actor.sub)
+    }
+
+    /// Everything whose revocation ends the token.
+    pub fn subjects(&self) -> impl Iterator<Item = (Subject, &str)> {
+        let tokens = [&self.jti].into_iter().chain(&self.parents).map(|id| (Subject::Token, &**id));
+        let agents = [&*self.client_id].into_iter().chain(self.sub_agents());
+        (self.grant.as_deref().map(|id| (Subject::Grant, id)).into_iter())
+            .chain(agents.map(|id| (Subject::Agent, id)))
+            .chain(self.user().map(|id| (Subject::User, id)))
+            .chain(tokens)
     }
 }
 

@@ -33,6 +33,16 @@ pub enum ErrorCode {
     InvalidRedirectUri,
     /// Something else in a registration is wrong (RFC 7591 §3.2.2).
     InvalidClientMetadata,
+    /// The `request_uri` is unknown, used or expired (RFC 9101 §7).
+    InvalidRequestUri,
+    /// The DPoP proof is malformed, used, or for another request (RFC 9449 §5, §7.1).
+    InvalidDpopProof,
+    /// The user has not decided yet (RFC 8628 §3.5).
+    AuthorizationPending,
+    /// The agent polls, or asks a user, too often.
+    SlowDown,
+    /// The device code has expired (RFC 8628 §3.5).
+    ExpiredToken,
     /// The user, the manifest or the service said no.
     AccessDenied,
     /// The call carries no access token.
@@ -66,6 +76,11 @@ impl ErrorCode {
             Self::InvalidAuthorizationDetails => "invalid_authorization_details",
             Self::InvalidRedirectUri => "invalid_redirect_uri",
             Self::InvalidClientMetadata => "invalid_client_metadata",
+            Self::InvalidRequestUri => "invalid_request_uri",
+            Self::InvalidDpopProof => "invalid_dpop_proof",
+            Self::AuthorizationPending => "authorization_pending",
+            Self::SlowDown => "slow_down",
+            Self::ExpiredToken => "expired_token",
             Self::AccessDenied => "access_denied",
             Self::MissingToken => "missing_token",
             Self::InvalidToken => "invalid_token",
@@ -80,9 +95,10 @@ impl ErrorCode {
     /// A refusal with this code and its usual status (RFC 6749 §5.2, RFC 6750 §3.1).
     pub fn because(self, description: impl Into<Cow<'static, str>>) -> Refusal {
         let status = match self {
-            Self::InvalidClient | Self::MissingToken | Self::InvalidToken => {
-                StatusCode::UNAUTHORIZED
-            }
+            Self::InvalidClient
+            | Self::MissingToken
+            | Self::InvalidToken
+            | Self::InvalidDpopProof => StatusCode::UNAUTHORIZED,
             Self::AccessDenied | Self::InsufficientScope => StatusCode::FORBIDDEN,
             Self::ServiceError | Self::ServiceUnreachable | Self::UnfilterableResponse => {
                 StatusCode::BAD_GATEWAY
@@ -90,7 +106,7 @@ impl ErrorCode {
             Self::TemporarilyUnavailable => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_REQUEST,
         };
-        Refusal { code: self, status, description: description.into() }
+        Refusal { code: self, status, description: description.into(), advice: None }
     }
 }
 
@@ -105,6 +121,34 @@ pub struct Refusal {
     /// The HTTP status.
     pub status: StatusCode,
     description: Cow<'static, str>,
+    advice: Option<Box<Advice>>,
+}
+
+/// What a refusal says, beyond OAuth's own members, about what to do next.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct Advice {
+    /// How the grant ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Ending>,
+    /// What to send as `scope` in place of what was refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub narrower_scope: Option<String>,
+    /// How many seconds to wait before asking again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_after: Option<u64>,
+}
+
+/// How a grant ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The time that the user chose ran out.
+    PermissionExpired,
+    /// Someone took it back.
+    Revoked,
 }
 
 impl Refusal {
@@ -112,6 +156,23 @@ impl Refusal {
     #[must_use]
     pub fn with_status(self, status: StatusCode) -> Self {
         Self { status, ..self }
+    }
+
+    /// Adds what the caller can do next.
+    #[must_use]
+    pub fn advising(self, advice: Advice) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    /// Says how the grant ended.
+    #[must_use]
+    pub fn ended(self, reason: Ending) -> Self {
+        self.advising(Advice { reason: Some(reason), ..Advice::default() })
+    }
+
+    /// The cause, as it was given.
+    pub fn cause(&self) -> &str {
+        &self.description
     }
 
     /// The cause, in the characters that RFC 6749 §5.2 allows in `error_description`.
@@ -130,7 +191,11 @@ impl Refusal {
 
     /// The body of the error response.
     pub fn body(&self) -> ErrorBody {
-        ErrorBody { error: self.code.as_str().to_owned(), error_description: self.description() }
+        ErrorBody {
+            error: self.code.as_str().to_owned(),
+            error_description: self.description(),
+            advice: self.advice.as_deref().cloned().unwrap_or_default(),
+        }
     }
 }
 
@@ -151,6 +216,9 @@ pub struct ErrorBody {
     /// The cause, for developers.
     #[serde(default)]
     pub error_description: String,
+    /// What to do next.
+    #[serde(flatten)]
+    pub advice: Advice,
 }
 
 /// The start of someone else's text, short and plain enough to quote in a message.

@@ -8,6 +8,8 @@ use super::jose::Jwk;
 pub const MANIFEST_PATH: &str = "/guard/manifest";
 /// Where a guard reads the feed.
 pub const FEED_PATH: &str = "/guard/feed";
+/// Where a guard uses up the DPoP proof of a change.
+pub const PROOF_PATH: &str = "/guard/proof";
 /// Where a guard sends audit records.
 pub const AUDIT_PATH: &str = "/guard/audit";
 

@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::key::{AgentKey, Material};
+use super::key::{AgentKey, Material, is_private};
 
 /// The longest JWT that is read, in bytes.
 pub const MAX_JWT_BYTES: usize = 16 << 10;
@@ -132,8 +132,18 @@ impl SigningKey {
             }
         };
         let jwk = Jwk::new(algorithm, material);
-        let header = serde_json::json!({ "alg": jwk.alg, "typ": kind, "kid": jwk.kid });
-        Ok(Self { pair, jwk, encoded_header: BASE64.encode(header.to_string()) })
+        let kid = ("kid", jwk.kid.as_str().into());
+        Ok(Self { pair, jwk, encoded_header: String::new() }.with_header(kind, Some(kid)))
+    }
+
+    /// Makes each JWT name `kind` as its `typ`, and `more` in place of the key's own id.
+    #[must_use]
+    pub fn with_header(self, kind: &str, more: Option<(&str, serde_json::Value)>) -> Self {
+        let mut header = serde_json::json!({ "alg": self.jwk.alg, "typ": kind });
+        if let Some((name, value)) = more {
+            header[name] = value;
+        }
+        Self { encoded_header: BASE64.encode(header.to_string()), ..self }
     }
 
     /// The public half.
@@ -181,6 +191,7 @@ struct Header {
     typ: String,
     #[serde(default)]
     kid: String,
+    jwk: Option<serde_json::Value>,
     crit: Option<serde::de::IgnoredAny>,
 }
 
@@ -244,6 +255,25 @@ impl<'a> UnverifiedJwt<'a> {
         decode_json(self.payload).ok_or(JoseError::BadClaims)
     }
 
+    /// The claims and the key's thumbprint, if the JWT's `typ` is `kind` and the key in its own
+    /// header signed it.
+    pub fn verify_own<T: DeserializeOwned>(&self, kind: &str) -> Result<(T, String), JoseError> {
+        if !self.is_of_type(kind) {
+            return Err(JoseError::WrongType);
+        }
+        let jwk = self.header.jwk.as_ref().filter(|jwk| !is_private(jwk));
+        let key = jwk.and_then(|jwk| Material::deserialize(jwk).ok()).ok_or(JoseError::BadKey)?;
+        Ok((self.signed_by(&key)?, key.thumbprint()))
+    }
+
+    fn signed_by<T: DeserializeOwned>(&self, key: &Material) -> Result<T, JoseError> {
+        let proof = BASE64.decode(self.signature).map_err(|_| JoseError::BadSignature)?;
+        if !key.verifies(&self.header.alg, self.signed.as_bytes(), &proof) {
+            return Err(JoseError::BadSignature);
+        }
+        decode_json(self.payload).ok_or(JoseError::BadClaims)
+    }
+
     /// RFC 7515 §4.1.9: a media type, in which "application/" is optional.
     fn is_of_type(&self, kind: &str) -> bool {
         let typ = self.header.typ.to_ascii_lowercase();
@@ -260,11 +290,7 @@ impl<'a> UnverifiedJwt<'a> {
             return Err(JoseError::WrongType);
         }
         let key = candidates.find(|key| key.kid == *kid).ok_or(JoseError::UnknownKey)?;
-        let proof = BASE64.decode(self.signature).map_err(|_| JoseError::BadSignature)?;
-        if !key.material.verifies(alg, self.signed.as_bytes(), &proof) {
-            return Err(JoseError::BadSignature);
-        }
-        decode_json(self.payload).ok_or(JoseError::BadClaims)
+        self.signed_by(&key.material)
     }
 }
 

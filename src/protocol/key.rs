@@ -73,11 +73,16 @@ impl Material {
     }
 }
 
+/// Whether a JWK has any private member (RFC 7518 §6.2.2, §6.3.2, §6.4).
+pub(super) fn is_private(key: &Value) -> bool {
+    ["d", "p", "q", "dp", "dq", "qi", "k"].iter().any(|member| key.get(member).is_some())
+}
+
 impl AgentKey {
     /// The signing keys of a JWK set. Others are ignored (RFC 7517 §5).
     pub fn all_in(set: &Value) -> Result<Vec<Self>, &'static str> {
         let given = set["keys"].as_array().ok_or("is not a JWK set, with a list of `keys`")?;
-        if given.iter().any(|key| key.get("d").or(key.get("k")).is_some()) {
+        if given.iter().any(is_private) {
             return Err("holds a private key");
         }
         let signing =

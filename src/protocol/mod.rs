@@ -6,11 +6,13 @@ mod bounds;
 mod claims;
 mod clock;
 pub mod discovery;
+pub mod dpop;
 mod error;
 pub mod feed;
 pub mod jose;
 mod key;
 mod media;
+pub mod names;
 mod public_url;
 mod random;
 mod terms;
@@ -18,9 +20,11 @@ mod trace;
 
 pub use access::{Access, AuthorizationDetail, Scope, ScopeError};
 pub use bounds::{Bounds, Moment};
-pub use claims::{ACCESS_TOKEN_TYPE, Audience, CLOCK_SKEW, Claims, MAX_TOKEN_LIFETIME};
+pub use claims::{
+    ACCESS_TOKEN_TYPE, Actor, Audience, CLOCK_SKEW, Claims, Confirmation, MAX_TOKEN_LIFETIME,
+};
 pub use clock::Clock;
-pub use error::{ErrorBody, ErrorCode, Refusal, excerpt};
+pub use error::{Advice, Ending, ErrorBody, ErrorCode, Refusal, excerpt};
 pub use key::{AGENT_ALGORITHMS, AgentKey};
 pub use media::{FORM, media_type};
 pub use public_url::{PublicUrl, UrlError, is_loopback};

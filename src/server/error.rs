@@ -70,7 +70,12 @@ impl From<BytesRejection> for Failure {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let Self(refusal) = self;
-        let mut response = (refusal.status, Json(refusal.body())).into_response();
+        // RFC 9449 §5: only a service refuses a proof with a 401.
+        let status = match (refusal.code, refusal.status) {
+            (ErrorCode::InvalidDpopProof, StatusCode::UNAUTHORIZED) => StatusCode::BAD_REQUEST,
+            (_, status) => status,
+        };
+        let mut response = (status, Json(refusal.body())).into_response();
         let header = match refusal.code {
             // RFC 6749 §5.2
             ErrorCode::InvalidClient => Some((WWW_AUTHENTICATE, r#"Basic realm="hallpass""#)),

@@ -32,6 +32,7 @@ mod registry;
 mod routes;
 mod secret;
 mod settings;
+mod standing;
 mod store;
 
 use std::sync::Arc;
@@ -57,8 +58,10 @@ use crate::protocol::{Clock, PublicUrl, TraceId};
 
 /// How often the server looks for changes that other processes made.
 const POLL: Duration = Duration::from_millis(100);
+/// What starts a service's secret.
+const SERVICE_SECRET: &str = "hps_";
 const ROTATED_GRANTS: usize = 8192;
-const SWEEP: Duration = Duration::from_secs(10 * 60);
+const SWEEP: Duration = Duration::from_secs(60);
 
 /// An open authorization server. Its background work stops when it is dropped.
 pub struct Server {
@@ -77,6 +80,7 @@ struct App {
     strangers: agents::Strangers,
     /// Grants as this process last rotated them.
     rotated: quick_cache::sync::Cache<String, store::Grant>,
+    standing: standing::Standing,
     passwords: accounts::Passwords,
     rate: Option<rate::Limiter>,
     stopping: watch::Sender<bool>,
@@ -98,6 +102,7 @@ impl Server {
             keys,
             registry: registry::Registry::default(),
             rotated: quick_cache::sync::Cache::new(ROTATED_GRANTS),
+            standing: standing::Standing::default(),
             passwords: accounts::Passwords::default(),
             rate: settings.rate_limiting.then(rate::Limiter::default),
             stopping: watch::Sender::new(false),
@@ -167,7 +172,19 @@ impl App {
     }
 
     fn own_secret(&self, service: &PublicUrl) -> Secret {
-        Secret::encode("hps_", self.keys.derive("guard", service.as_str().as_bytes()).as_ref())
+        Secret::encode(
+            SERVICE_SECRET,
+            self.keys.derive("guard", service.as_str().as_bytes()).as_ref(),
+        )
+    }
+
+    async fn is_secret_of(
+        &self,
+        service: &PublicUrl,
+        secret: &secret::Hash,
+    ) -> Result<bool, Error> {
+        Ok(self.own_secret(service).hash() == *secret
+            || self.registry.is_secret(&self.store, service, secret).await?)
     }
 
     /// An audit record of something that happens now.

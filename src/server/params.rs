@@ -13,8 +13,9 @@ use crate::protocol::{FORM, Refusal, excerpt, media_type};
 /// The largest form, in bytes.
 pub(super) const MAX_FORM_BYTES: usize = 128 << 10;
 
-/// RFC 8707 §2 lets `resource` repeat; the others are the consent page's tick boxes.
-const REPEATABLE: [&str; 4] = ["resource", "allow_scope", "allow_detail", "allow_record"];
+/// RFC 8693 §2.1 lets the first two repeat; the others are the consent page's tick boxes.
+const REPEATABLE: [&str; 5] =
+    ["resource", "audience", "allow_scope", "allow_detail", "allow_record"];
 
 pub(super) struct Params(Vec<(String, String)>);
 
@@ -52,6 +53,12 @@ impl Params {
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The parameters among `names`, as a form.
+    pub fn encode(&self, names: &[&str]) -> String {
+        let pairs = self.0.iter().filter(|(name, _)| names.contains(&name.as_str()));
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
     }
 
     /// The checked parameters of a request's query string.

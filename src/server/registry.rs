@@ -6,6 +6,7 @@ use parking_lot::RwLock;
 use quick_cache::sync::Cache;
 
 use super::Error;
+use super::secret::Hash;
 use super::store::{Agent, ServiceSummary, Store};
 use crate::Manifest;
 use crate::protocol::PublicUrl;
@@ -21,6 +22,7 @@ pub(super) struct Snapshot {
     /// The services that have published a manifest.
     pub services: Vec<Service>,
     agents: Cache<String, Arc<Agent>>,
+    secrets: Cache<PublicUrl, Hash>,
 }
 
 #[derive(Clone)]
@@ -74,6 +76,24 @@ impl Registry {
         Ok(agent)
     }
 
+    /// Whether `secret` is the one that is stored for `service`.
+    pub async fn is_secret(
+        &self,
+        store: &Store,
+        service: &PublicUrl,
+        secret: &Hash,
+    ) -> Result<bool, Error> {
+        let snapshot = self.snapshot();
+        if snapshot.secrets.get(service).as_ref() == Some(secret) {
+            return Ok(true);
+        }
+        let is_right = store.service_secret(service).await?.as_ref() == Some(secret);
+        if is_right {
+            snapshot.secrets.insert(service.clone(), secret.clone());
+        }
+        Ok(is_right)
+    }
+
     /// A version that was published at some time.
     pub async fn manifest(&self, store: &Store, version: &str) -> Result<Arc<Manifest>, Error> {
         let load = async {
@@ -86,7 +106,7 @@ impl Registry {
 
 impl Snapshot {
     fn new(revision: i64, services: Vec<Service>) -> Arc<Self> {
-        Arc::new(Self { revision, services, agents: Cache::new(10_000) })
+        Arc::new(Self { revision, services, agents: Cache::new(10_000), secrets: Cache::new(1000) })
     }
 
     pub fn service(&self, url: &str) -> Option<&Service> {

@@ -8,7 +8,7 @@ use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use http::header::{CACHE_CONTROL, PRAGMA, WWW_AUTHENTICATE};
+use http::header::{CACHE_CONTROL, PRAGMA, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, Method, StatusCode};
 use tower::ServiceBuilder;
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
@@ -24,7 +24,7 @@ use super::{App, guards, oauth, pages, rate};
 use crate::manifest::MAX_MANIFEST_BYTES;
 use crate::protocol::audit::MAX_BATCH_BYTES;
 use crate::protocol::discovery::SERVER_METADATA;
-use crate::protocol::{ErrorBody, ErrorCode};
+use crate::protocol::{ErrorBody, ErrorCode, dpop};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
@@ -54,7 +54,7 @@ pub(super) fn router(app: &Arc<App>) -> Router {
         .allow_origin(Any)
         .allow_methods([Method::GET, Method::POST])
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([WWW_AUTHENTICATE]);
+        .expose_headers([WWW_AUTHENTICATE, dpop::NONCE, RETRY_AFTER]);
     let rate_limit = from_fn_with_state(app.clone(), rate::limit);
     let for_agents = Router::from(for_agents()).method_not_allowed_fallback(wrong_method).layer(
         ServiceBuilder::new()
@@ -86,6 +86,9 @@ fn for_agents() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::default()
         .routes(routes!(oauth::token::token))
         .routes(routes!(oauth::revoke::revoke))
+        .routes(routes!(oauth::introspect::introspect))
+        .routes(routes!(oauth::push::push))
+        .routes(routes!(oauth::device::start))
         .routes(routes!(oauth::metadata::jwks))
         .merge(
             OpenApiRouter::default()
@@ -101,6 +104,7 @@ fn for_guards() -> OpenApiRouter<Arc<App>> {
     limited(routes!(guards::manifest::publish), MAX_MANIFEST_BYTES)
         .merge(limited(routes!(guards::audit::deliver), MAX_BATCH_BYTES))
         .routes(routes!(guards::feed::feed))
+        .routes(routes!(guards::proof::claim))
 }
 
 /// Limits the time that a request takes, and keeps its answer out of caches (RFC 6749 §5.1).

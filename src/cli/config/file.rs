@@ -117,7 +117,9 @@ fn refuse_unknown_variables(known: &[String]) -> Result<(), Mistakes> {
     let is_foreign = |name: &str| name.contains("_PORT") || name.ends_with("_SERVICE_HOST");
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let mut ours = names.filter(|name| name.starts_with("HALLPASS_") && !is_foreign(name));
-    match ours.find(|name| name != "HALLPASS_CONFIG" && !known.contains(name)) {
+    match ours.find(|name| {
+        !matches!(&**name, "HALLPASS_CONFIG" | "HALLPASS_TOKENS") && !known.contains(name)
+    }) {
         Some(name) => Err(Mistakes::whole(
             format!("the variable {name} is not a setting"),
             format!("unset it, or use one of {}", known.join(", ")),

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use super::calendar::{Calendar, Event};
 use super::setup::{Demo, Login, USER};
 use crate::agent::{self, Agent, Ask, Pending, Session};
-use crate::protocol::{ErrorBody, PublicUrl};
+use crate::protocol::PublicUrl;
 use crate::server::PAGE_HEADERS;
 
 pub(super) struct Tour {
@@ -74,9 +74,6 @@ impl Tour {
         }
         let Some(session) = self.session.lock().clone() else { return Ok(Step::Start) };
         let response = session.get("/events").await?;
-        if !response.status().is_success() {
-            return Ok(Step::Refused(response.json::<ErrorBody>().await?.error_description));
-        }
         let withheld =
             response.headers().get("hallpass-withheld").and_then(|names| names.to_str().ok());
         let withheld = withheld.unwrap_or_default().to_owned();
@@ -86,9 +83,7 @@ impl Tour {
 
     fn page(&self, step: Result<Step, agent::Error>) -> Response {
         let step = step.unwrap_or_else(|error| match error {
-            agent::Error::Refused { code, description } if code == "invalid_grant" => {
-                Step::Revoked(description)
-            }
+            agent::Error::Revoked(why) | agent::Error::Expired(why) => Step::Revoked(why),
             error => Step::Refused(error.to_string()),
         });
         let page = TourPage { password: &self.login.password, step }.render().unwrap_or_default();
@@ -97,9 +92,9 @@ impl Tour {
 }
 
 async fn start(State(tour): State<Arc<Tour>>) -> Response {
-    let agent = Agent::discover(tour.service.as_str(), &tour.login.client_id).await;
+    let agent = Agent::discover(tour.service.as_str(), &tour.login.client_id);
     let (ask, back) = (Ask::scopes(["calendar:read"]), tour.issuer.join("/demo/callback"));
-    match agent.and_then(|agent| agent.authorize(&ask, &back)) {
+    match async { agent.await?.authorize(&ask, &back).await }.await {
         Ok(pending) => {
             let redirect = Redirect::to(pending.url());
             tour.pending.insert(pending.state().to_owned(), Arc::new(pending));

@@ -17,7 +17,6 @@ use axum::body::Body;
 use http::header::{ALLOW, CONTENT_LENGTH, CONTENT_TYPE, ORIGIN};
 use http::request::Parts;
 use http::{HeaderValue, Request, Response, StatusCode};
-use indexmap::IndexSet;
 use quick_cache::sync::Cache;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -25,7 +24,7 @@ use serde_json::Value;
 use super::body::unfilterable;
 use super::call::Call;
 use super::enforce::strip_headers;
-use super::reject::{Rejection, json};
+use super::reject::json;
 use super::release::{Release, open};
 use super::stream::{Flow, Format, Out};
 use super::verify::no_token;
@@ -38,9 +37,6 @@ use relay::Relay;
 use request::Asked;
 use seal::Seal;
 use wire::{Fault, INVALID_REQUEST, Method};
-
-/// Longer lists of scopes than this are left to the service's metadata.
-const MAX_CHALLENGE_BYTES: usize = 2000;
 
 pub(super) struct Endpoint {
     path: String,
@@ -102,7 +98,7 @@ async fn admit(
             "this Origin may not call the MCP endpoint",
         ));
     }
-    call.identify(&parts.headers)?;
+    call.identify(&parts)?;
     let caller = call.caller.clone().ok_or_else(no_token)?;
     if parts.uri.query().is_some() {
         return Err(Fault::bad(INVALID_REQUEST, "the MCP endpoint takes no query"));
@@ -215,25 +211,15 @@ async fn refuse(mut call: Call, fault: Fault, id: Option<Value>) -> Response<Bod
         }
         return response;
     }
-    let actions = call.edition.enforcer.manifest.actions();
-    let scopes: IndexSet<_> = match (&call.caller, call.action) {
-        // Some clients ask for exactly these, and would otherwise lose what they have.
-        (Some(caller), Some(action)) if fault.refusal.code == ErrorCode::InsufficientScope => {
-            caller
-                .scopes()
-                .chain(actions[action].scope.iter().map(|scope| scope.as_str()))
-                .collect()
-        }
-        _ => {
-            let offered = actions
-                .iter()
-                .filter(|a| a.tool.is_some() || a.prompt.is_some() || a.uri.is_some());
-            offered.filter_map(|action| Some(action.scope.as_ref()?.as_str())).collect()
-        }
-    };
-    let scopes = Vec::from_iter(scopes).join(" ");
-    let scope = (1..=MAX_CHALLENGE_BYTES).contains(&scopes.len()).then(|| scopes.into());
-    call.guard.reject(Rejection { refusal: fault.refusal, scope })
+    if fault.refusal.code == ErrorCode::InsufficientScope && call.action.is_some() {
+        return call.reject(fault.refusal);
+    }
+    let actions = call.edition.enforcer.manifest.actions().iter();
+    let offered = actions.filter(|a| a.tool.is_some() || a.prompt.is_some() || a.uri.is_some());
+    call.reject_naming(
+        fault.refusal,
+        offered.filter_map(|action| Some(action.scope.as_ref()?.as_str())),
+    )
 }
 
 fn without_body(status: StatusCode) -> Response<Body> {

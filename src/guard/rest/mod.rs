@@ -41,7 +41,7 @@ async fn begin<'a>(
 ) -> Result<(&'a Action, Arc<Plan>, Request<Body>), Refusal> {
     let action = enforcer.action(&parts.method, &parts);
     call.action = action.as_ref().ok().map(|action| action.index);
-    call.identify(&parts.headers)?;
+    call.identify(&parts)?;
     // Whoever has no token learns where to get one, whatever they asked for.
     let action =
         action.map_err(|refusal| if call.caller.is_some() { refusal } else { no_token() })?;

@@ -68,7 +68,7 @@ pub(super) struct Flow {
 }
 
 enum Stage {
-    Flowing(Box<Flow>, Option<Call>),
+    Flowing(Box<Flow>, Option<Box<Call>>),
     Breaking,
     Over,
 }
@@ -133,22 +133,24 @@ impl Flow {
 
     /// The body for the agent. `call` gets its last record when that ends.
     pub fn into_body(self: Box<Self>, call: Option<Call>) -> Body {
-        Body::from_stream(stream::unfold(Stage::Flowing(self, call), async |stage| match stage {
-            Stage::Flowing(flow, call) => {
-                let (bytes, next) = flow.next(call).await;
-                Some((Ok(bytes), next))
+        Body::from_stream(stream::unfold(Stage::Flowing(self, call.map(Box::new)), async |stage| {
+            match stage {
+                Stage::Flowing(flow, call) => {
+                    let (bytes, next) = flow.next(call).await;
+                    Some((Ok(bytes), next))
+                }
+                Stage::Breaking => {
+                    // What came before the break is sent first.
+                    tokio::task::yield_now().await;
+                    Some((Err(Unread::CutOff), Stage::Over))
+                }
+                Stage::Over => None,
             }
-            Stage::Breaking => {
-                // What came before the break is sent first.
-                tokio::task::yield_now().await;
-                Some((Err(Unread::CutOff), Stage::Over))
-            }
-            Stage::Over => None,
         }))
     }
 
-    async fn next(mut self: Box<Self>, mut call: Option<Call>) -> (Bytes, Stage) {
-        self.advance(call.as_ref()).await;
+    async fn next(mut self: Box<Self>, mut call: Option<Box<Call>>) -> (Bytes, Stage) {
+        self.advance(call.as_deref()).await;
         let mut bytes = std::mem::take(&mut self.out.bytes);
         if let Some(answer) = self.out.answer.take() {
             Event::of(answer).write(&mut bytes);

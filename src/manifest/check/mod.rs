@@ -24,7 +24,7 @@ const MAX_REPORTED: usize = 50;
 pub fn is_reserved_header(name: &HeaderName) -> bool {
     const NAMES: &str = "accept-encoding accept-ranges alt-svc authorization clear-site-data \
         connection content-digest content-encoding content-length content-md5 content-range \
-        content-type cookie digest expect forwarded host if-range keep-alive proxy-authorization \
+        content-type cookie digest dpop dpop-nonce expect forwarded host if-range keep-alive proxy-authorization \
         range refresh repr-digest service-worker-allowed set-cookie strict-transport-security te \
         trailer transfer-encoding upgrade x-content-type-options x-method-override x-original-url \
         x-rewrite-url";

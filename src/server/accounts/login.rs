@@ -49,7 +49,7 @@ pub(in crate::server) async fn log_in(
     };
     // Counting comes first, so that guesses made at once cannot outrun it.
     for (subject, most) in &counters {
-        let count = Write::attempt_login(subject, *most, app.clock.seconds(), WINDOW);
+        let count = Write::attempt(subject, *most, app.clock.seconds(), WINDOW);
         if !app.store.commit(count).await? {
             return Ok(Attempt::Throttled);
         }

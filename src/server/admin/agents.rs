@@ -2,7 +2,7 @@
 
 use super::{Admin, readable};
 use crate::protocol::audit::Record;
-use crate::protocol::{LOOPBACK_REDIRECT, excerpt, random_id};
+use crate::protocol::{LOOPBACK_REDIRECT, excerpt, is_loopback, random_id};
 use crate::server::agents::{AGENT_PREFIX, host_of};
 use crate::server::oauth::redirect;
 use crate::server::store::Write;
@@ -45,6 +45,10 @@ impl Admin<'_> {
             let wrong = |why| Error::Invalid(format!("the redirect URI `{}` {why}", excerpt(uri)));
             redirect::check(uri, confidential).map_err(wrong)?;
         }
+        // A public agent on the web has only its redirect URI to show who it is, and a device has none.
+        let is_local = |uri: &String| uri.parse().is_ok_and(|uri| is_loopback(&uri));
+        profile.device |=
+            confidential || profile.keys.is_some() || profile.redirect_uris.iter().any(is_local);
         let client_id = random_id(AGENT_PREFIX);
         let client_secret = confidential.then(|| Secret::generate("hpa_"));
         let write =

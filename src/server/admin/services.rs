@@ -5,12 +5,12 @@ use crate::Manifest;
 use crate::protocol::audit::Record;
 use crate::protocol::{PublicUrl, excerpt};
 use crate::server::store::{User, Write};
-use crate::server::{Error, Secret, ServiceSummary};
+use crate::server::{Error, SERVICE_SECRET, Secret, ServiceSummary};
 
 impl Admin<'_> {
     /// Makes the secret for the guards of the service at `url`. With `replace`, an old one ends.
     pub async fn add_service(&self, url: &PublicUrl, replace: bool) -> Result<Secret, Error> {
-        let secret = Secret::generate("hps_");
+        let secret = Secret::generate(SERVICE_SECRET);
         let record = Record { service: url.as_str().into(), ..self.record("service add") };
         let write = Write::add_service(url, secret.hash(), replace).record(&record);
         let taken = format!("{url} already has a secret; `--new-secret` replaces it");

@@ -7,12 +7,9 @@ use crate::protocol::ErrorCode::InvalidClient;
 use crate::protocol::jose::{JoseError, UnverifiedJwt};
 use crate::protocol::{AGENT_ALGORITHMS, AgentKey, Audience, CLOCK_SKEW};
 use crate::server::error::Failure;
-use crate::server::secret::Hash;
-use crate::server::store::{Agent, Write};
+use crate::server::store::{Agent, Once};
 use crate::server::{AgentKeys, App};
 
-pub(in crate::server) const ASSERTION_TYPE: &str =
-    "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 /// Most clients give no `typ`, or the general one. A JWT made for another use has its own.
 const TYPES: [&str; 3] = ["", "jwt", "client-authentication+jwt"];
 /// Each is remembered until it expires, so that must be soon.
@@ -29,14 +26,14 @@ struct Assertion {
 }
 
 impl App {
-    /// Refuses `assertion` unless one of the `keys` of `agent` signed it for this server, and
-    /// uses it up.
+    /// Refuses `assertion` unless one of the `keys` of `agent` signed it for this server.
+    /// The caller uses it up.
     pub(in crate::server) async fn check_assertion(
         &self,
         agent: &Agent,
         keys: &AgentKeys,
         assertion: &str,
-    ) -> Result<(), Failure> {
+    ) -> Result<Once, Failure> {
         let (id, is_stranger) = (&*agent.id, agent.expires_at.is_some());
         let wrong = |why: &str| InvalidClient.because(format!("the client_assertion {why}"));
         let jwt = UnverifiedJwt::parse(assertion.as_bytes())
@@ -74,17 +71,8 @@ impl App {
             "must expire within an hour"
         } else if nbf.is_some_and(|nbf| nbf as i64 > now + CLOCK_SKEW) {
             "is not valid yet"
-        } else if !self
-            .store
-            .commit(Write::use_once(
-                Hash::of(format!("assertion\0{id}\0{jti}")),
-                exp + 2 * CLOCK_SKEW,
-            ))
-            .await?
-        {
-            "was already used; make a new one, with a new jti, for each request"
         } else {
-            return Ok(());
+            return Ok(Once::new(&format!("assertion\0{id}\0{jti}"), exp + CLOCK_SKEW));
         };
         Err(wrong(why).into())
     }

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::protocol::ErrorCode::{InvalidClientMetadata, InvalidRedirectUri};
+use crate::protocol::names::DEVICE_CODE;
 use crate::protocol::{AgentKey, Refusal, excerpt};
 use crate::server::admin::readable;
 use crate::server::oauth::redirect;
@@ -30,6 +31,10 @@ pub(in crate::server) struct Description {
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
     jwks: Option<Value>,
     jwks_uri: Option<String>,
+    /// RFC 9449 §5.2
+    dpop_bound_access_tokens: Option<bool>,
+    /// RFC 9126 §6
+    require_pushed_authorization_requests: Option<bool>,
     #[schema(ignore)]
     client_secret: Option<Value>,
     #[schema(ignore)]
@@ -94,9 +99,12 @@ impl Description {
         let lacks = |given: &Option<Vec<String>>, needed| {
             given.as_ref().is_some_and(|given| !given.iter().any(|own| own == needed))
         };
-        if lacks(&self.grant_types, "authorization_code") || lacks(&self.response_types, "code") {
+        let takes_codes =
+            !lacks(&self.grant_types, "authorization_code") && !lacks(&self.response_types, "code");
+        let device = self.grant_types.is_some() && !lacks(&self.grant_types, DEVICE_CODE);
+        if !takes_codes && !device {
             return Err(wrong(
-                "grant_types must include authorization_code, and response_types code",
+                "grant_types must include authorization_code, and response_types code, or the device grant",
             ));
         }
         let keys = match (self.jwks, self.jwks_uri) {
@@ -111,7 +119,8 @@ impl Description {
             (None, _) => None,
         };
         // Clients list every URI that they use anywhere, so those that are refused are left out.
-        let (mut redirect_uris, mut fault) = (self.redirect_uris.unwrap_or_default(), None);
+        let (mut redirect_uris, mut fault) =
+            (self.redirect_uris.filter(|_| takes_codes).unwrap_or_default(), None);
         redirect_uris.retain(|uri| {
             let checked = redirect::check(uri, method.starts_with("client_secret"));
             checked
@@ -119,7 +128,7 @@ impl Description {
                 .is_ok()
         });
         redirect_uris.shrink_to_fit();
-        if !(1..=MAX_REDIRECT_URIS).contains(&redirect_uris.len()) {
+        if !(usize::from(!device)..=MAX_REDIRECT_URIS).contains(&redirect_uris.len()) {
             return Err(InvalidRedirectUri
                 .because(fault.unwrap_or("redirect_uris must hold 1 to 20 URIs".into())));
         }
@@ -133,6 +142,9 @@ impl Description {
             name,
             redirect_uris,
             keys: keys.filter(|_| method == KEY),
+            device,
+            needs_dpop: self.dpop_bound_access_tokens.unwrap_or_default(),
+            needs_pushing: self.require_pushed_authorization_requests.unwrap_or_default(),
             vouched_by,
             ..AgentProfile::default()
         })

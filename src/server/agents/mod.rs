@@ -13,8 +13,7 @@ use super::store::{Agent, Json};
 use super::{AgentProfile, App, Settings, Voucher};
 use crate::outbound::{Documents, FetchError, Fetcher};
 use crate::protocol::ErrorCode::{InvalidClient, TemporarilyUnavailable};
-use crate::protocol::{AgentKey, Refusal, excerpt};
-pub(super) use assertion::ASSERTION_TYPE;
+use crate::protocol::{AgentKey, Ending, Refusal, excerpt};
 pub(super) use description::{AUTH_METHODS, Description};
 
 pub(super) const AGENT_PREFIX: &str = "agt_";
@@ -61,6 +60,7 @@ impl App {
         if stored.as_ref().is_some_and(|agent| agent.removed_at.is_some()) {
             return Err(InvalidClient
                 .because("the agent with this client_id was removed or blocked")
+                .ended(Ending::Revoked)
                 .into());
         }
         if !id.starts_with("https://") {

@@ -3,6 +3,7 @@
 pub(super) mod audit;
 pub(super) mod feed;
 pub(super) mod manifest;
+pub(super) mod proof;
 
 use std::sync::Arc;
 
@@ -42,9 +43,7 @@ impl FromRequestParts<Arc<App>> for FromGuard {
 impl FromGuard {
     /// Refuses a secret that is not the service's now.
     async fn check(&self, app: &App) -> Result<(), Failure> {
-        if app.own_secret(&self.service).hash() != self.secret
-            && app.store.service_secret(&self.service).await?.as_ref() != Some(&self.secret)
-        {
+        if !app.is_secret_of(&self.service, &self.secret).await? {
             let why = "this is not the secret that `hallpass service add` gave for this URL";
             return Err(InvalidToken.because(why).into());
         }

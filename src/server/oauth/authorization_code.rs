@@ -29,11 +29,22 @@ pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens
             .into());
     }
 
-    // `scope` is no parameter of this grant type, and some clients repeat what the user unticked.
-    let wanted = Wanted::read(params, None)?;
-    let refresh = RefreshToken::first(&app.keys, &grant.id).secret;
-    let write = Write::next_generation(&grant, refresh.hash(), &[]);
-    issue(request, &wanted, Basis::Grant(&grant, refresh), write).await
+    request.client.check_key(&grant)?;
+    take_up(request, &grant).await
+}
+
+/// Gives a grant's first tokens.
+pub(super) async fn take_up(
+    request: &Exchange<'_>,
+    grant: &Grant,
+) -> Result<Option<Tokens>, Failure> {
+    // `scope` is no parameter here, and some clients repeat what the user unticked.
+    let wanted = Wanted::read(request.params, None)?;
+    let refresh = RefreshToken::first(&request.app.keys, &grant.id).secret;
+    let (refresh_hash, bound_key) = (refresh.hash(), request.client.key_to_keep());
+    let write =
+        Write::next_generation(&Grant { generation: 1, refresh_hash, bound_key, ..grant.clone() });
+    issue(request, &wanted, Basis::Grant(grant, refresh), write).await
 }
 
 /// RFC 7636 §4.1 and §4.6.

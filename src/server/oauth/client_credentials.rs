@@ -11,9 +11,7 @@ use crate::server::store::Write;
 pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens>, Failure> {
     let (agent, profile) = (&request.client, &request.client.profile);
     // Anyone can register, or publish a key: with no user, only the operator's word is left.
-    if profile.vouched_by != Voucher::Operator
-        || (agent.secret_hash.is_none() && profile.keys.is_none())
-    {
+    if profile.vouched_by != Voucher::Operator || !agent.is_confidential() {
         let why = "only an agent with a secret or a key, which the operator registered, may act as itself";
         return Err(UnauthorizedClient.because(why).into());
     }

@@ -4,6 +4,7 @@ use super::issue::{Basis, Tokens, issue};
 use super::refresh_token::RefreshToken;
 use super::token::Exchange;
 use super::wanted::Wanted;
+use crate::protocol::Ending;
 use crate::protocol::ErrorCode::InvalidGrant;
 use crate::server::error::Failure;
 use crate::server::store::{Grant, Json, Write};
@@ -30,8 +31,11 @@ pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens
     let mut recent: Vec<_> =
         grant.rotations.iter().copied().filter(|(at, _)| now - at <= GRACE).collect();
     let behind = grant.generation - token.generation;
-    let in_grace =
-        behind <= MAX_BEHIND && recent.iter().any(|(_, first)| *first <= token.generation);
+    // Whoever rotated it to another key was not the same party.
+    let keyed = request.client.check_key(&grant);
+    let in_grace = keyed.is_ok()
+        && behind <= MAX_BEHIND
+        && recent.iter().any(|(_, first)| *first <= token.generation);
     if behind > 0 && !in_grace && grant.revoked_at.is_none() {
         app.revoke(
             &grant,
@@ -41,8 +45,10 @@ pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens
         .await?;
         return Err(InvalidGrant
             .because("the refresh token was already used, so its grant is revoked")
+            .ended(Ending::Revoked)
             .into());
     }
+    keyed?;
     // A retry gets the newest token, so the family never forks.
     for _ in 0..behind.min(MAX_BEHIND) {
         token = token.successor(&app.keys);
@@ -59,14 +65,17 @@ pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens
         recent.push((now, grant.generation));
     }
     let next = token.successor(&app.keys).secret;
-    let (refresh_hash, generation) = (next.hash(), grant.generation + 1);
-    let write = Write::next_generation(&grant, refresh_hash.clone(), &recent);
+    let grant = Grant {
+        generation: grant.generation + 1,
+        refresh_hash: next.hash(),
+        rotations: Json(recent),
+        bound_key: request.client.key_to_keep(),
+        ..grant
+    };
+    let write = Write::next_generation(&grant);
     let tokens = issue(request, &wanted, Basis::Grant(&grant, next), write).await?;
     if tokens.is_some() {
-        app.rotated.insert(
-            token.grant,
-            Grant { generation, refresh_hash, rotations: Json(recent), ..grant },
-        );
+        app.rotated.insert(token.grant, grant);
     }
     Ok(tokens)
 }

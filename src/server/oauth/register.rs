@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::protocol::ErrorCode::AccessDenied;
+use crate::protocol::names::DEVICE_CODE;
 use crate::protocol::{ErrorBody, random_id};
 use crate::server::agents::{AGENT_PREFIX, Description};
 use crate::server::error::Failure;
@@ -32,14 +33,20 @@ pub(in crate::server) struct Registered {
     #[serde(skip_serializing_if = "Option::is_none")]
     client_secret_expires_at: Option<i64>,
     client_name: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     redirect_uris: Vec<String>,
-    grant_types: &'static [&'static str],
+    grant_types: Vec<&'static str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
     response_types: &'static [&'static str],
     token_endpoint_auth_method: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     jwks: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     jwks_uri: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    dpop_bound_access_tokens: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    require_pushed_authorization_requests: bool,
 }
 
 /// Register an agent (RFC 7591)
@@ -80,17 +87,25 @@ pub(in crate::server) async fn register(
         Some(AgentKeys::JwksUri(url)) => (None, Some(url)),
         None => (None, None),
     };
+    let takes_codes = !profile.redirect_uris.is_empty();
+    let grant_types = [
+        takes_codes.then_some("authorization_code"),
+        Some("refresh_token"),
+        profile.device.then_some(DEVICE_CODE),
+    ];
     let registered = Registered {
         client_id,
         client_secret_expires_at: secret.is_some().then_some(0),
         client_secret: secret.map(|secret| secret.expose().to_owned()),
         client_name: profile.name,
         redirect_uris: profile.redirect_uris,
-        grant_types: &["authorization_code", "refresh_token"],
-        response_types: &["code"],
+        grant_types: grant_types.into_iter().flatten().collect(),
+        response_types: if takes_codes { &["code"] } else { &[] },
         token_endpoint_auth_method: method,
         jwks,
         jwks_uri,
+        dpop_bound_access_tokens: profile.needs_dpop,
+        require_pushed_authorization_requests: profile.needs_pushing,
     };
     Ok((StatusCode::CREATED, Json(registered)))
 }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 
-use super::client::{Client, UnverifiedRequest};
+use super::client::{Presented, UnverifiedRequest};
 use super::refresh_token::RefreshToken;
 use crate::protocol::ErrorCode::InvalidGrant;
 use crate::protocol::audit::{Event, Outcome, Record};
-use crate::protocol::jose::UnverifiedJwt;
-use crate::protocol::{ACCESS_TOKEN_TYPE, Claims, ErrorBody, Refusal, TraceId};
+use crate::protocol::{ErrorBody, Refusal, TraceId};
 use crate::server::App;
 use crate::server::error::Failure;
 use crate::server::store::Write;
@@ -39,32 +38,28 @@ pub(in crate::server) async fn revoke(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<(), Failure> {
-    let (request, record) = UnverifiedRequest::read(&app, request, Event::Revocation).await?;
+    let (request, record) = Presented::read(request).await?.agent(&app, Event::Revocation).await?;
     let revoked = end_token(&app, request, record.trace_id).await;
     app.recording(revoked, record).await
 }
 
 async fn end_token(app: &App, request: UnverifiedRequest, trace: TraceId) -> Result<(), Failure> {
-    let (client, params) = request.authenticate(app).await?;
+    let (client, params) = request.authenticate(app, None).await?;
     let token = params.require("token")?;
     if let Some(token) = RefreshToken::verify(&app.keys, token)
         && let Some(grant) = app.store.grant(&token.grant).await?
     {
-        check_holder(&client, &grant.agent_id)?;
+        check_holder(client.id == grant.agent_id)?;
         return Ok(app.revoke(&grant, "revoked by the agent", trace).await?);
     }
-    let jwt = UnverifiedJwt::parse(token.as_bytes());
     // §2.2: a token that is not valid is no error.
-    let Ok(claims) =
-        jwt.and_then(|jwt| jwt.verify::<Claims>(ACCESS_TOKEN_TYPE, &app.keys.published))
-    else {
-        return Ok(());
-    };
-    check_holder(&client, &claims.client_id)?;
+    let Some(claims) = app.signed_claims(token) else { return Ok(()) };
+    check_holder(client.holds(&claims))?;
     let service = claims.aud.services().first().map(String::as_str);
     let record = Record {
         user: claims.user().unwrap_or_default().into(),
         agent: claims.client_id.as_str().into(),
+        sub_agents: claims.sub_agents().map(Into::into).collect(),
         grant: claims.grant.as_deref().unwrap_or_default().into(),
         service: service.unwrap_or_default().into(),
         reason: "the agent gave up one token".into(),
@@ -77,8 +72,8 @@ async fn end_token(app: &App, request: UnverifiedRequest, trace: TraceId) -> Res
 }
 
 /// §2.1
-fn check_holder(client: &Client, holder: &str) -> Result<(), Refusal> {
-    if client.id != holder {
+fn check_holder(is_holder: bool) -> Result<(), Refusal> {
+    if !is_holder {
         return Err(InvalidGrant.because("the token was issued to another agent"));
     }
     Ok(())

@@ -5,19 +5,22 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Request, State};
 
-use super::client::{Client, UnverifiedRequest};
+use super::client::{Client, Presented, UnverifiedRequest};
 use super::issue::Tokens;
-use super::{authorization_code, client_credentials, refresh};
-use crate::protocol::ErrorCode::{InvalidGrant, TemporarilyUnavailable, UnsupportedGrantType};
+use super::{authorization_code, client_credentials, device_code, refresh, token_exchange};
+use crate::protocol::ErrorCode::{
+    InvalidDpopProof, InvalidGrant, TemporarilyUnavailable, UnsupportedGrantType,
+};
 use crate::protocol::audit::{Event, Record};
+use crate::protocol::names::{DEVICE_CODE, TOKEN_EXCHANGE};
 use crate::protocol::{ErrorBody, Refusal};
 use crate::server::App;
 use crate::server::error::Failure;
 use crate::server::params::Params;
 use crate::server::store::Grant;
 
-pub(super) const GRANT_TYPES: [&str; 3] =
-    ["authorization_code", "refresh_token", "client_credentials"];
+pub(super) const GRANT_TYPES: [&str; 5] =
+    ["authorization_code", "refresh_token", "client_credentials", DEVICE_CODE, TOKEN_EXCHANGE];
 
 /// A token request from an authenticated agent.
 pub(super) struct Exchange<'a> {
@@ -32,7 +35,7 @@ pub(super) struct Exchange<'a> {
 #[derive(utoipa::ToSchema)]
 #[expect(dead_code, reason = "it describes the form")]
 struct TokenRequest {
-    /// `authorization_code`, `refresh_token` or `client_credentials`.
+    /// One of the metadata's `grant_types_supported`.
     grant_type: String,
     /// Unless it is in the Authorization header.
     client_id: Option<String>,
@@ -50,6 +53,20 @@ struct TokenRequest {
     redirect_uri: Option<String>,
     /// For `refresh_token`.
     refresh_token: Option<String>,
+    /// For the device grant (RFC 8628).
+    device_code: Option<String>,
+    /// For token exchange (RFC 8693): an access token that the agent holds.
+    subject_token: Option<String>,
+    /// With `subject_token`: `urn:ietf:params:oauth:token-type:access_token`.
+    subject_token_type: Option<String>,
+    /// For token exchange: a token that the sub-agent got as itself, which proves who it is.
+    actor_token: Option<String>,
+    /// With `actor_token`, as `subject_token_type`.
+    actor_token_type: Option<String>,
+    /// For token exchange, in place of `actor_token`: a name for the sub-agent.
+    sub_agent: Option<String>,
+    /// For token exchange: the thumbprint of the sub-agent's DPoP key.
+    dpop_jkt: Option<String>,
     /// Scopes, separated by spaces. The default is all that are allowed.
     scope: Option<String>,
     /// The service's URL (RFC 8707).
@@ -61,6 +78,7 @@ struct TokenRequest {
 /// Get an access token
 #[utoipa::path(
     post, path = "/token", tag = "oauth", security((), ("client_secret" = [])),
+    params(("DPoP" = Option<String>, Header, description = "A proof, to whose key the token is bound (RFC 9449)")),
     request_body(content = TokenRequest, content_type = "application/x-www-form-urlencoded"),
     responses(
         (status = 200, description = "The token", body = Tokens),
@@ -71,7 +89,7 @@ pub(in crate::server) async fn token(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Json<Tokens>, Failure> {
-    let (request, mut record) = UnverifiedRequest::read(&app, request, Event::Token).await?;
+    let (request, mut record) = Presented::read(request).await?.agent(&app, Event::Token).await?;
     let tokens = exchange(&app, request, &mut record).await;
     app.recording(tokens, record).await.map(Json)
 }
@@ -81,19 +99,25 @@ async fn exchange(
     request: UnverifiedRequest,
     record: &mut Record<'static>,
 ) -> Result<Tokens, Failure> {
-    let (client, params) = request.authenticate(app).await?;
+    let (client, params) = request.authenticate(app, Some("/token")).await?;
     let asked = params.require("grant_type")?;
     let Some(grant_type) = GRANT_TYPES.into_iter().find(|known| *known == asked) else {
         let why = format!("grant_type must be one of {}", GRANT_TYPES.join(", "));
         return Err(UnsupportedGrantType.because(why).into());
     };
-    record.action = grant_type.into();
+    record.action = grant_type.rsplit(':').next().unwrap_or_default().into();
+    // RFC 9449 §5.2
+    if client.profile.needs_dpop && client.key.is_none() {
+        return Err(InvalidDpopProof.because("this agent registered to send a DPoP proof").into());
+    }
     let mut request = Exchange { app, client, params: &params, record };
     // A request that had an old copy of its grant, or lost a race to use something up, is judged again.
     for _ in 0..3 {
         let issued = match grant_type {
             "authorization_code" => authorization_code::exchange(&mut request).await?,
             "refresh_token" => refresh::exchange(&mut request).await?,
+            DEVICE_CODE => device_code::exchange(&mut request).await?,
+            TOKEN_EXCHANGE => token_exchange::exchange(&mut request).await?,
             _ => client_credentials::exchange(&mut request).await?,
         };
         if let Some(tokens) = issued {

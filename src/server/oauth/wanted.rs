@@ -49,6 +49,11 @@ impl Wanted {
         self.scopes.contains_key(scope)
     }
 
+    /// The scopes that the request names.
+    pub fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        self.scopes.keys()
+    }
+
     /// The service that `resource` names, or else the one that owns the scopes (RFC 8707 §2).
     pub fn find_service<'a>(&self, registry: &'a Snapshot) -> Result<&'a Service, Refusal> {
         if let Some(url) = &self.service {
@@ -181,7 +186,7 @@ impl Wanted {
         Ok(())
     }
 
-    fn add_service(&mut self, url: &str) -> Result<(), Refusal> {
+    pub fn add_service(&mut self, url: &str) -> Result<(), Refusal> {
         let url: PublicUrl =
             url.parse().map_err(|e: UrlError| InvalidTarget.because(e.to_string()))?;
         if *self.service.get_or_insert_with(|| url.clone()) != url {

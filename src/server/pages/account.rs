@@ -10,6 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::activity::Activity;
 use super::bounds::period;
+use super::sub_agents::SubAgent;
 use super::when::When;
 use super::{Frame, Page, Problem, check_form, go_to, login, nothing_here, render};
 use crate::Manifest;
@@ -44,6 +45,7 @@ struct Card {
     status: GrantStatus,
     since: When,
     until: Option<When>,
+    sub_agents: Vec<SubAgent>,
     activity: Activity,
 }
 
@@ -122,8 +124,10 @@ impl Card {
         } else {
             grant.revoked_at.or(grant.end())
         };
+        let manifest = app.registry.manifest(&app.store, &grant.manifest).await?;
         Ok(Self {
-            manifest: app.registry.manifest(&app.store, &grant.manifest).await?,
+            sub_agents: SubAgent::all(app, &grant, &manifest).await?,
+            manifest,
             activity: Activity::of(app, &grant, before, most).await?,
             since: When::new(grant.created_at, now),
             until: end.map(|end| When::new(end, now)),

@@ -1,5 +1,6 @@
 //! A grant's audit records, in words for its user.
 
+use super::sub_agents;
 use super::when::When;
 use crate::protocol::audit::{Event, Outcome, Record};
 use crate::server::store::Grant;
@@ -17,6 +18,8 @@ pub(super) struct Line {
     pub what: String,
     /// The manifest's name for the action.
     pub action: String,
+    /// The name of the sub-agent that did it, or was handed a token.
+    pub sub_agent: Option<String>,
     /// How it ended, unless it simply went through.
     pub outcome: Option<&'static str>,
     pub reason: String,
@@ -33,18 +36,24 @@ impl Activity {
             rows.iter().filter_map(|(_, json)| serde_json::from_str::<Record<'_>>(json).ok());
         // Another service's guard has no say in this grant's history.
         let records = records.filter(|record| record.service == grant.service.as_str());
-        Ok(Self {
-            lines: records.map(|record| Line::new(&record, app.clock.seconds())).collect(),
-            older: rows.last().map(|(position, _)| *position).filter(|_| has_older),
-        })
+        let mut lines = Vec::new();
+        for record in records.collect::<Vec<_>>() {
+            let sub_agent = match record.sub_agents.first() {
+                Some(id) => Some(sub_agents::name(app, id).await?),
+                None => None,
+            };
+            lines.push(Line::new(&record, sub_agent, app.clock.seconds()));
+        }
+        Ok(Self { lines, older: rows.last().map(|(position, _)| *position).filter(|_| has_older) })
     }
 }
 
 impl Line {
-    fn new(record: &Record<'_>, now: i64) -> Self {
+    fn new(record: &Record<'_>, sub_agent: Option<String>, now: i64) -> Self {
         let is_request = record.event == Event::Request;
         let what = match record.event {
             Event::Consent => "You allowed access".into(),
+            Event::Delegation => "Handed on a token".into(),
             Event::Revocation => sentence(&record.reason),
             _ if record.action.is_empty() => "Something that the service does not offer".into(),
             _ => sentence(&record.action.replace(['_', '-', '/'], " ")),
@@ -62,6 +71,7 @@ impl Line {
             when: When::new(record.time.as_second(), now),
             what,
             action: record.action.to_string(),
+            sub_agent,
             outcome,
             reason: reason.map(|(_, why)| sentence(why)).unwrap_or_default(),
             fields: record.fields.iter().filter(|_| is_request).map(|f| f.to_string()).collect(),

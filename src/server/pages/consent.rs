@@ -11,29 +11,33 @@ use indexmap::IndexMap;
 use url::Url;
 
 use super::bounds::BoundsChoice;
-use super::{Frame, Page, Problem, check_form, login, problem_page, redirect, render};
+use super::{Frame, Page, Problem, check_form, device, login, problem_page, redirect, render};
 use crate::manifest::{Changes, Detail, Manifest, Mask, ScopeInfo};
-use crate::protocol::ErrorCode::{AccessDenied, InvalidRequest};
+use crate::protocol::ErrorCode::InvalidRequest;
 use crate::protocol::{Access, Scope, TraceId, is_loopback};
 use crate::server::accounts::Session;
 use crate::server::grants::{TERMS, Term};
-use crate::server::oauth::authorize::{Authorization, Refused};
+use crate::server::oauth::authorize::{Authorization, Channel};
+use crate::server::oauth::callback::Refused;
 use crate::server::params::{Form, Params};
-use crate::server::store::User;
 use crate::server::{AgentProfile, App, Voucher};
 
-const DENIED: &str = "the user denied the request";
+/// The checked request and the user who will decide, or else what the browser gets.
+pub(super) type Begun = Result<(Authorization, Session), Response>;
 
 #[derive(Template)]
 #[template(path = "consent.html")]
 struct ConsentPage<'a> {
     frame: Frame<'a>,
     query: &'a str,
+    /// What the form carries in place of `query`, for a device.
+    user_code: Option<String>,
     notice: Option<&'a str>,
     agent: &'a AgentProfile,
     manifest: &'a Manifest,
     service: &'a str,
-    destination: String,
+    destination: Option<String>,
+    is_public: bool,
     /// Whether the code goes to a program on the user's device, which cannot prove what it is.
     is_local: bool,
     /// By resource.
@@ -55,11 +59,13 @@ struct Group<'a> {
 #[utoipa::path(
     get, path = "/authorize", tag = "oauth",
     params(
+        ("request_uri" = Option<String>, Query, description = "From `/par`, in place of all but `client_id`"),
         ("response_type" = String, Query, description = "Always `code`"),
         ("client_id" = String, Query, description = "The agent"),
         ("code_challenge" = String, Query, description = "RFC 7636 §4.2"),
         ("code_challenge_method" = String, Query, description = "Always `S256`"),
         ("redirect_uri" = Option<String>, Query, description = "Needed if the agent has several"),
+        ("dpop_jkt" = Option<String>, Query, description = "The DPoP key that alone can use the code (RFC 9449 §10)"),
         ("state" = Option<String>, Query, description = "Returned unchanged"),
         ("scope" = Option<String>, Query, description = "Scopes, separated by spaces"),
         ("resource" = Option<String>, Query, description = "The service's URL (RFC 8707)"),
@@ -85,24 +91,28 @@ pub(in crate::server) async fn ask(
 
 pub(super) async fn decide(State(app): State<Arc<App>>, request: Request) -> Page {
     let Form { headers, params: form } = Form::read(request).await?;
-    let (query, trace) = (form.require("request")?, TraceId::of(&headers));
-    let (request, session) = match begin(&app, query, &headers, trace).await? {
+    let (query, trace) = (form.get("request").unwrap_or_default(), TraceId::of(&headers));
+    let begun = match form.get("user_code") {
+        Some(_) => device::begin(&app, &form, &headers, trace).await?,
+        None => begin(&app, form.require("request")?, &headers, trace).await?,
+    };
+    let (request, session) = match begun {
         Ok(begun) => begun,
         Err(elsewhere) => return Ok(elsewhere),
     };
     check_form(&session, &form)?;
     if form.require("decision")? != "allow" || form.get("allow_scope").is_none() {
-        return Ok(redirect(&request.deny(&app, &session.user, DENIED, trace).await?));
+        return Ok(redirect(&request.deny(&app, &session.user, trace).await?));
     }
     // The user must have seen the words that the grant is given under.
-    if form.require("manifest")? != request.service.manifest.version() {
+    if form.require("manifest")? != request.asked.service.manifest.version() {
         let notice =
             "The service changed what it offers while this page was open. Please choose again.";
         return Ok(show(&app, &request, &session, query, Some(notice), None));
     }
     let access = match chosen(&request, &form) {
         Ok(access) if access.is_empty() => {
-            return Ok(redirect(&request.deny(&app, &session.user, DENIED, trace).await?));
+            return Ok(redirect(&request.deny(&app, &session.user, trace).await?));
         }
         Ok(access) => access,
         Err(fault) => {
@@ -115,13 +125,12 @@ pub(super) async fn decide(State(app): State<Arc<App>>, request: Request) -> Pag
     Ok(redirect(&request.allow(&app, &session.user, &access, term, trace).await?))
 }
 
-/// The checked request and the user who will decide, or a redirect to the agent or the login page.
 async fn begin(
     app: &App,
     query: &str,
     headers: &HeaderMap,
     trace: TraceId,
-) -> Result<Result<(Authorization, Session), Response>, Problem> {
+) -> Result<Begun, Problem> {
     let request = match Authorization::read(app, query, trace).await {
         Ok(request) => request,
         Err(refused) => return leave(app, refused).map(Err),
@@ -129,17 +138,19 @@ async fn begin(
     let Some(session) = Session::of(app, headers).await? else {
         return Ok(Err(login::first(app, &address(query))));
     };
-    if request.service.owner.as_ref().is_some_and(|owner| *owner != User::login(&session.user.name))
-    {
-        let why = "the service holds another user's data, and only its owner can grant it";
-        request.deny(app, &session.user, why, trace).await?;
-        return leave(
-            app,
-            request.callback.unasked(app, &request.agent, AccessDenied.because(why)),
-        )
-        .map(Err);
+    screened(app, request, session, trace).await
+}
+
+pub(super) async fn screened(
+    app: &App,
+    request: Authorization,
+    session: Session,
+    trace: TraceId,
+) -> Result<Begun, Problem> {
+    match request.screen(app, &session.user, trace).await {
+        Ok(()) => Ok(Ok((request, session))),
+        Err(refused) => leave(app, refused).map(Err),
     }
-    Ok(Ok((request, session)))
 }
 
 fn leave(app: &App, refused: Refused) -> Page {
@@ -173,7 +184,7 @@ fn groups<'a>(
     form: Option<&'a Params>,
 ) -> IndexMap<&'a str, Group<'a>> {
     let (manifest, asked, mut groups) =
-        (&*request.service.manifest, &request.asked, IndexMap::new());
+        (&*request.asked.service.manifest, &request.asked.access, IndexMap::new());
     let [scopes, details] = ["allow_scope", "allow_detail"]
         .map(|name| form.map(|form| form.all(name).collect::<HashSet<_>>()));
     for (scope, info) in manifest.scopes.iter().filter(|(scope, _)| asked.has_scope(scope.as_str()))
@@ -194,13 +205,13 @@ fn groups<'a>(
         });
         let ticked = scopes
             .as_ref()
-            .map_or(request.proposes(scope), |ticked| ticked.contains(scope.as_str()));
+            .map_or(request.asked.proposes(scope), |ticked| ticked.contains(scope.as_str()));
         group.scopes.push((scope, info, ticked));
     }
     groups
 }
 
-fn show(
+pub(super) fn show(
     app: &App,
     request: &Authorization,
     session: &Session,
@@ -208,17 +219,24 @@ fn show(
     notice: Option<&str>,
     form: Option<&Params>,
 ) -> Response {
-    let here = address(query);
+    let (uri, user_code) = match &request.channel {
+        Channel::Browser { callback, .. } => (Some(&*callback.uri), None),
+        Channel::Device { user_code, .. } => (None, Some(user_code.to_string())),
+    };
+    let here = user_code.as_deref().map_or_else(|| address(query), device::address);
     let page = ConsentPage {
         frame: Frame::new(app, Some(session), &here),
         query,
+        user_code,
         notice,
         agent: &request.agent.profile,
-        manifest: &request.service.manifest,
-        service: request.service.url.as_str(),
-        destination: destination(&request.callback.uri),
-        is_local: Url::parse(&request.callback.uri)
-            .is_ok_and(|uri| is_loopback(&uri) || uri.scheme() != "https"),
+        is_public: !request.agent.is_confidential(),
+        manifest: &request.asked.service.manifest,
+        service: request.asked.service.url.as_str(),
+        destination: uri.map(destination),
+        is_local: uri
+            .and_then(|uri| Url::parse(uri).ok())
+            .is_some_and(|uri| is_loopback(&uri) || uri.scheme() != "https"),
         groups: groups(request, form),
         terms: &TERMS,
         chosen_term: form.and_then(|form| form.get("term")).unwrap_or(TERMS[0].name),

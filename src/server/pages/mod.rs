@@ -4,7 +4,9 @@ mod account;
 mod activity;
 mod bounds;
 pub(super) mod consent;
+mod device;
 mod login;
+mod sub_agents;
 mod when;
 
 use std::sync::Arc;
@@ -53,6 +55,9 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/", get(async |State(app): State<Arc<App>>| go_to(&app, "/account")))
         .route("/authorize", get(consent::ask))
         .route("/consent", post(consent::decide))
+        .route("/device", get(device::ask).post(device::enter))
+        .route("/device/allowed", get(async |app, headers| device::done(app, headers, true).await))
+        .route("/device/denied", get(async |app, headers| device::done(app, headers, false).await))
         .route("/login", get(login::ask).post(login::log_in))
         .route("/logout", post(login::log_out))
         .route("/account", get(account::grants))

@@ -1,4 +1,4 @@
-//! Agents, and the assertions that they have used.
+//! Agents.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,12 @@ pub struct AgentProfile {
     pub scopes: Vec<Scope>,
     /// The keys that it signs assertions with, in place of a secret.
     pub keys: Option<AgentKeys>,
+    /// Whether it may sign in from a device, where no redirect URI shows who asks.
+    pub device: bool,
+    /// Whether it has asked that each of its tokens be bound to a key.
+    pub needs_dpop: bool,
+    /// Whether it has asked that each of its authorization requests be pushed.
+    pub needs_pushing: bool,
     /// Whose word all of this is.
     pub vouched_by: Voucher,
 }
@@ -62,6 +68,13 @@ pub(in crate::server) struct Agent {
     pub removed_at: Option<i64>,
 }
 
+impl Agent {
+    /// Whether it has a secret or a key to show.
+    pub fn is_confidential(&self) -> bool {
+        self.secret_hash.is_some() || self.profile.keys.is_some()
+    }
+}
+
 impl AgentProfile {
     pub(in crate::server) fn may_ask_for(&self, scope: &Scope) -> bool {
         self.scopes.is_empty() || self.scopes.contains(scope)
@@ -96,10 +109,9 @@ impl Write {
                    ON CONFLICT (id) DO UPDATE SET profile = $2,
                      expires_at = CASE WHEN old.expires_at IS NULL THEN NULL ELSE $4 END
                    WHERE old.removed_at IS NULL";
-        let secret = Argument::Text(secret.map(Hash::into_stored));
         Self::default().only_if(
             sql,
-            [id.into(), Argument::json(profile), secret, Argument::Number(expires_at)],
+            [id.into(), Argument::json(profile), secret.into(), Argument::Number(expires_at)],
         )
     }
 
@@ -120,11 +132,5 @@ impl Write {
             .run(revoke, [id.into(), now.into()])
             .tell_revoked(Subject::Agent, id, None, now)
             .changing_registry()
-    }
-
-    /// Uses something up. Fails its condition if it was used before.
-    pub fn use_once(hash: Hash, expires_at: i64) -> Self {
-        let sql = "INSERT INTO used (hash, expires_at) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        Self::default().only_if(sql, [hash.into(), expires_at.into()])
     }
 }

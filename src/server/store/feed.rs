@@ -5,7 +5,7 @@ use tokio::sync::watch;
 use super::write::{Argument, Statement};
 use super::{Store, Write};
 use crate::protocol::feed::{FeedPage, Revoked, Subject};
-use crate::protocol::{CLOCK_SKEW, MAX_TOKEN_LIFETIME};
+use crate::protocol::{CLOCK_SKEW, Claims, MAX_TOKEN_LIFETIME};
 use crate::server::Error;
 
 const PAGE_ENTRIES: usize = 5000;
@@ -25,6 +25,22 @@ impl Store {
     /// Changes whenever the feed grows.
     pub fn watch_feed(&self) -> watch::Receiver<i64> {
         self.feed.subscribe()
+    }
+
+    /// Whether anything that the token rests on is revoked.
+    pub async fn is_revoked(&self, claims: &Claims) -> Result<bool, Error> {
+        let subjects: Vec<_> =
+            claims.subjects().map(|(kind, id)| (KINDS[kind as usize].1, id)).collect();
+        for some in subjects.chunks(4) {
+            let query =
+                sqlx::query_as("SELECT kind, subject FROM feed WHERE subject IN ($1, $2, $3, $4)");
+            let query = some.iter().cycle().take(4).fold(query, |query, (_, id)| query.bind(*id));
+            let rows: Vec<(String, String)> = query.fetch_all(&self.pool).await?;
+            if rows.iter().any(|(kind, id)| some.contains(&(kind, id))) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// What concerns `service` past the cursor `after`. The caller adds the keys.

@@ -14,7 +14,7 @@ macro_rules! grants {
             "SELECT grants.id, user_id, agent_id, service, access, manifest, created_at,
                     grants.expires_at,
                     COALESCE(revoked_at, users.removed_at, agents.removed_at) AS revoked_at,
-                    code_challenge, redirect_uri, generation, refresh_hash, rotations, profile,
+                    code_challenge, redirect_uri, bound_key, generation, refresh_hash, rotations, profile,
                     users.name AS user_name
              FROM grants JOIN users ON users.id = user_id JOIN agents ON agents.id = agent_id ",
             $rest
@@ -41,6 +41,8 @@ pub(in crate::server) struct Grant {
     pub revoked_at: Option<i64>,
     pub code_challenge: String,
     pub redirect_uri: String,
+    /// The thumbprint of the DPoP key that its code or refresh token needs.
+    pub bound_key: Option<String>,
     /// How many refresh tokens it has had: 0 until its code is used.
     pub generation: i64,
     pub refresh_hash: Hash,
@@ -99,15 +101,19 @@ pub(in crate::server) struct NewGrant<'a> {
     pub code: Hash,
     pub code_challenge: &'a str,
     pub redirect_uri: &'a str,
+    pub bound_key: Option<String>,
+    /// The stored request that it answers.
+    pub request: Option<Hash>,
 }
 
 impl Write {
-    /// Fails its condition if the service was removed, or has another owner.
+    /// Fails its condition if the service was removed or has another owner, or the request is decided.
     pub fn add_grant(new: NewGrant<'_>) -> Self {
         let sql = "INSERT INTO grants (id, user_id, agent_id, service, access, manifest, created_at,
-                                       expires_at, code_hash, code_challenge, redirect_uri)
-                   SELECT $1, $2, $3, url, $5, $6, $7, $8, $9, $10, $11 FROM services
-                   WHERE url = $4 AND (owner IS NULL OR owner = (SELECT login FROM users WHERE id = $2))";
+                                       expires_at, code_hash, code_challenge, redirect_uri, bound_key)
+                   SELECT $1, $2, $3, url, $5, $6, $7, $8, $9, $10, $11, $12 FROM services
+                   WHERE url = $4 AND (owner IS NULL OR owner = (SELECT login FROM users WHERE id = $2))
+                     AND ($13 IS NULL OR EXISTS (SELECT 1 FROM requests WHERE hash = $13 AND decision IS NULL))";
         let arguments = [
             new.id.into(),
             new.user.into(),
@@ -120,19 +126,28 @@ impl Write {
             new.code.into(),
             new.code_challenge.into(),
             new.redirect_uri.into(),
+            Argument::Text(new.bound_key),
+            new.request.clone().into(),
         ];
         let keep = "UPDATE agents SET expires_at = NULL WHERE id = $1 AND expires_at IS NOT NULL";
-        Self::default().only_if(sql, arguments).run(keep, [new.agent.into()])
+        let write = Self::default().only_if(sql, arguments).run(keep, [new.agent.into()]);
+        new.request.into_iter().fold(write, Self::allowing_request)
     }
 
-    /// Uses up the code or the refresh token. Fails its condition if `grant` is out of date,
-    /// so whatever else changes a grant must make it fail too.
-    pub fn next_generation(grant: &Grant, refresh: Hash, rotations: &[(i64, i64)]) -> Self {
-        let sql = "UPDATE grants SET generation = generation + 1, refresh_hash = $3, rotations = $4
-                   WHERE id = $1 AND generation = $2 AND revoked_at IS NULL";
-        let rotations = Argument::json(&rotations);
-        Self::default()
-            .only_if(sql, [(&grant.id).into(), grant.generation.into(), refresh.into(), rotations])
+    /// Uses up the code or the refresh token. Fails its condition if `next` was made from a copy
+    /// that is out of date, so whatever else changes a grant must make it fail too.
+    pub fn next_generation(next: &Grant) -> Self {
+        let sql =
+            "UPDATE grants SET generation = $2, refresh_hash = $3, rotations = $4, bound_key = $5
+                   WHERE id = $1 AND generation = $2 - 1 AND revoked_at IS NULL";
+        let arguments = [
+            (&next.id).into(),
+            next.generation.into(),
+            next.refresh_hash.clone().into(),
+            Argument::json(&*next.rotations),
+            Argument::Text(next.bound_key.clone()),
+        ];
+        Self::default().only_if(sql, arguments)
     }
 
     /// Fails its condition if the grant is revoked already.

@@ -3,11 +3,15 @@
 //! Reads are methods of [`Store`]. Writes are methods of [`Write`], which one task commits.
 
 mod agents;
+mod attempts;
 mod audit;
 mod connections;
+mod delegations;
 mod feed;
 mod grants;
+mod requests;
 mod services;
+mod used;
 mod users;
 mod write;
 mod writer;
@@ -23,11 +27,14 @@ pub(super) use {
     audit::AuditRow,
     connections::Connections,
     grants::{Grant, NewGrant},
+    requests::{Decision, Waiting},
+    used::Once,
     users::User,
     write::Write,
 };
 
 use super::Error;
+use super::grants::DAY;
 
 pub(super) struct Store {
     pool: AnyPool,
@@ -67,8 +74,11 @@ impl Store {
     pub async fn sweep(&self, now: i64) -> Result<(), Error> {
         let write = Write::default()
             .run("DELETE FROM sessions WHERE expires_at < $1", [now.into()])
-            .run("DELETE FROM login_attempts WHERE expires_at < $1", [now.into()])
+            .run("DELETE FROM attempts WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM used WHERE expires_at < $1", [now.into()])
+            // A device that polls late is still told that its code has expired.
+            .run("DELETE FROM requests WHERE expires_at < $1", [(now - Waiting::LIFETIME).into()])
+            .run("DELETE FROM delegations WHERE expires_at < $1", [(now - DAY).into()])
             .run("DELETE FROM agents WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM feed WHERE expires_at < $1", [now.into()]);
         self.commit(write).await.map(drop)

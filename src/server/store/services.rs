@@ -47,6 +47,7 @@ impl Write {
                    WHERE services.secret_hash IS NULL OR $3 = 1";
         Self::default()
             .only_if(sql, [url.as_str().into(), secret.into(), i64::from(replace).into()])
+            .changing_registry()
     }
 
     /// Fails its condition if this version is the service's current one.

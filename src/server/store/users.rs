@@ -1,4 +1,4 @@
-//! Users, their login sessions and their login attempts.
+//! Users and their login sessions.
 
 use super::{Store, Write};
 use crate::protocol::feed::Subject;
@@ -49,24 +49,6 @@ impl Write {
             .run(remove, [id.into(), now.into()])
             .run(revoke, [id.into(), now.into()])
             .tell_revoked(Subject::User, id, None, now)
-    }
-
-    /// Counts an attempt. Fails its condition if `subject` has had `most` in its current window.
-    pub fn attempt_login(subject: &Hash, most: i64, now: i64, window: i64) -> Self {
-        let sql = "INSERT INTO login_attempts AS old (subject, attempts, expires_at)
-                   VALUES ($1, 1, $4)
-                   ON CONFLICT (subject) DO UPDATE SET
-                     attempts = CASE WHEN old.expires_at > $3 THEN old.attempts + 1 ELSE 1 END,
-                     expires_at = CASE WHEN old.expires_at > $3 THEN old.expires_at ELSE $4 END
-                   WHERE old.expires_at <= $3 OR old.attempts < $2";
-        let arguments = [subject.clone().into(), most.into(), now.into(), (now + window).into()];
-        Self::default().only_if(sql, arguments)
-    }
-
-    /// Takes back an attempt that succeeded.
-    pub fn uncount_attempt(self, subject: Hash) -> Self {
-        let sql = "UPDATE login_attempts SET attempts = attempts - 1 WHERE subject = $1";
-        self.run(sql, [subject.into()])
     }
 
     pub fn start_session(session: Hash, user: &str, expires_at: i64) -> Self {

@@ -85,6 +85,12 @@ impl From<Hash> for Argument {
     }
 }
 
+impl From<Option<Hash>> for Argument {
+    fn from(hash: Option<Hash>) -> Self {
+        Self::Text(hash.map(Hash::into_stored))
+    }
+}
+
 impl From<i64> for Argument {
     fn from(number: i64) -> Self {
         Self::Number(Some(number))

@@ -49,7 +49,7 @@ async fn an_action_needs_its_scope() {
     let token = bench.test.token("alice", &["calendar:read"], &[]).unwrap();
     let reply = bench.post("/events", &token, "{}").await;
     reply.refused(403, "insufficient_scope", "calendar:write");
-    assert!(reply.header("www-authenticate").contains(r#"scope="calendar:write""#));
+    assert!(reply.header("www-authenticate").contains(r#"scope="calendar:read calendar:write""#));
     assert_eq!(bench.calls(), 0);
 }
 

@@ -1,17 +1,55 @@
 //! Single use means one atomic write, made after validation, that survives a restart.
 
-use futures_util::future::join_all;
+use hallpass::protocol::names::DEVICE_CODE;
 
 use crate::support::*;
 
-#[tokio::test]
-async fn of_many_exchanges_of_one_code_at_once_one_succeeds() {
+#[tokio::test(flavor = "multi_thread")]
+async fn fifty_uses_of_one_code_at_once_give_one_token() {
     let World { alice, .. } = &World::new().await;
     let code = alice.code(&[]).await;
-    let replies = join_all((0..20).map(|_| alice.exchange(&code, &[]))).await;
-    let (won, lost): (Vec<_>, Vec<_>) = replies.iter().partition(|reply| reply.status == 200);
-    assert_eq!(won.len(), 1);
-    lost.iter().for_each(|reply| reply.refused(400, "invalid_grant", "already used"));
+    once_of_fifty(async |_| alice.exchange(&code, &[]).await, 400, "invalid_grant").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn fifty_uses_of_one_device_code_at_once_give_one_token_which_keeps_working() {
+    let World { alice, .. } = &World::new().await;
+    let codes = send(alice.post("/device_authorization", &[])).await;
+    send(alice.decision(&alice.enter(&codes.text("user_code")).await, &[])).await;
+    let code = codes.text("device_code");
+    let poll = [("grant_type", DEVICE_CODE), ("device_code", &code)];
+    let won = once_of_fifty(async |_| alice.token(&poll).await, 400, "invalid_grant").await;
+    assert_eq!(alice.refresh(&won.text("refresh_token"), &[]).await.status, 200);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn fifty_uses_of_one_proof_at_the_server_give_one_token_and_a_restart_gives_no_more() {
+    let mut world = World::new().await;
+    let (id, secret) = world.confidential(&[]).await;
+    let (url, proof) = (world.url("/token"), Key::p256().proof("POST", &world.url("/token"), ""));
+    let attempt = async |_| {
+        let request =
+            form(&url, &[("grant_type", "client_credentials")]).basic_auth(&id, Some(&secret));
+        send(request.header("dpop", &proof)).await
+    };
+    once_of_fifty(&attempt, 400, "invalid_dpop_proof").await;
+    world.restart().await;
+    attempt(0).await.refused(400, "invalid_dpop_proof", "already used");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn fifty_uses_of_one_proof_give_one_read_at_a_guard_and_one_change_across_guards() {
+    let (world, key) = (World::new().await, Key::p256());
+    let guards = [world.guard().await, world.guard().await, world.guard().await];
+    let token = world.alice.bound(&key, "calendar:read calendar:write").await.text("access_token");
+    for (method, spread) in [("GET", 1), ("POST", 3)] {
+        let proof = key.proof(method, &format!("{}/events", world.service), &token);
+        let attempt = async |index: usize| {
+            guards[index % spread].prove(method, "/events", &token, &proof).await
+        };
+        once_of_fifty(attempt, 401, "invalid_dpop_proof").await;
+    }
+    assert_eq!(guards.iter().map(|guard| guard.calls()).sum::<usize>(), 2);
 }
 
 #[tokio::test]

@@ -117,7 +117,7 @@ async fn no_secret_reaches_the_log_an_error_the_audit_trail_or_the_database() {
         .texts(
             "SELECT record FROM audit UNION ALL SELECT code_hash || refresh_hash FROM grants
          UNION ALL SELECT hash FROM sessions UNION ALL SELECT password FROM users
-         UNION ALL SELECT subject FROM login_attempts
+         UNION ALL SELECT subject FROM attempts
          UNION ALL SELECT profile || COALESCE(secret_hash, '') FROM agents",
         )
         .await

@@ -1,52 +1,12 @@
 //! `private_key_jwt`, signed by another library than the one that checks it.
 
-use aws_lc_rs::signature::KeyPair;
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use futures_util::future::join_all;
-use hallpass::protocol::jose::{self, SigningKey};
+use hallpass::protocol::names::JWT_ASSERTION as TYPE;
 use hallpass::protocol::{AgentKey, random_id};
 use hallpass::server::{AgentKeys, AgentProfile};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 
 use super::*;
-
-const TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
-
-struct Key {
-    private: EncodingKey,
-    public: Value,
-}
-
-impl Key {
-    fn new(algorithm: Algorithm) -> Self {
-        let ours = |algorithm| {
-            let pkcs8 = SigningKey::generate(algorithm).unwrap();
-            (json!(SigningKey::new(algorithm, &pkcs8, "").unwrap().jwk()), pkcs8)
-        };
-        let (mut public, private) = match algorithm {
-            Algorithm::ES256 => Some(ours(jose::Algorithm::ES256))
-                .map(|(public, der)| (public, EncodingKey::from_ec_der(&der)))
-                .unwrap(),
-            Algorithm::EdDSA => {
-                let pair = aws_lc_rs::signature::Ed25519KeyPair::generate().unwrap();
-                let public = json!({ "kty": "OKP", "crv": "Ed25519", "x": BASE64_URL_SAFE_NO_PAD.encode(pair.public_key()) });
-                (public, EncodingKey::from_ed_der(pair.to_pkcs8v1().unwrap().as_ref()))
-            }
-            // PKCS#1 follows the 26 bytes with which PKCS#8 wraps a 2048-bit key.
-            _ => Some(ours(jose::Algorithm::RS256))
-                .map(|(public, der)| (public, EncodingKey::from_rsa_der(&der[26..])))
-                .unwrap(),
-        };
-        public.as_object_mut().unwrap().remove("alg");
-        Self { private, public }
-    }
-
-    fn sign(&self, header: &Header, world: &World, agent: &str, changes: Value) -> String {
-        let mut claims = json!({ "iss": agent, "sub": agent, "aud": world.issuer, "jti": random_id(""), "exp": world.clock.seconds() + 60 });
-        claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        jsonwebtoken::encode(header, &claims, &self.private).unwrap()
-    }
-}
 
 async fn holding(world: &World, keys: AgentKeys) -> String {
     let profile = AgentProfile { name: "Keyed".into(), keys: Some(keys), ..Default::default() };
@@ -102,6 +62,7 @@ async fn a_bad_assertion_is_refused_with_its_cause() {
     let hmac = Key {
         private: EncodingKey::from_secret(key.public.to_string().as_bytes()).unwrap(),
         public: Value::Null,
+        algorithm: Algorithm::HS256,
     };
     for (assertion, cause) in [
         (claiming(json!({ "aud": world.url("/token") })), "only audience"),

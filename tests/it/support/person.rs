@@ -1,7 +1,7 @@
 use hallpass::protocol::jose::sha256;
 use reqwest::RequestBuilder;
 
-use super::{PASSWORD, Reply, client, encode, send};
+use super::{Key, PASSWORD, Reply, client, encode, send};
 
 pub const REDIRECT: &str = "http://127.0.0.1:49999/callback";
 pub const VERIFIER: &str = "a-verifier-of-at-least-forty-three-characters.~_";
@@ -20,6 +20,15 @@ pub fn changed<'a>(
 ) -> Vec<(&'a str, &'a str)> {
     let kept = defaults.iter().filter(|(name, _)| changes.iter().all(|(other, _)| name != other));
     kept.chain(changes).copied().collect()
+}
+
+pub fn redeeming(code: &str) -> [(&str, &str); 4] {
+    [
+        ("grant_type", "authorization_code"),
+        ("code", code),
+        ("redirect_uri", REDIRECT),
+        ("code_verifier", VERIFIER),
+    ]
 }
 
 /// Someone who fills in the server's forms, for one agent.
@@ -65,11 +74,13 @@ impl Person {
 
     /// The consent form of `page`, allowing `calendar:read` for a day, with `changes`.
     pub fn decision(&self, page: &Reply, changes: &[(&str, &str)]) -> RequestBuilder {
+        let carrier =
+            if page.body.contains(r#"name="user_code""#) { "user_code" } else { "request" };
         let [token, request, manifest] =
-            ["form_token", "request", "manifest"].map(|name| page.input(name));
+            ["form_token", carrier, "manifest"].map(|name| page.input(name));
         let usual = [
             ("form_token", &*token),
-            ("request", &request),
+            (carrier, &request),
             ("manifest", &manifest),
             ("decision", "allow"),
             ("term", "day"),
@@ -78,27 +89,55 @@ impl Person {
         self.submit("/consent", &changed(&usual, changes))
     }
 
+    /// Types a device's code, which leads to the consent page if it is right.
+    pub async fn enter(&self, user_code: &str) -> Reply {
+        let token = self.open("/device").await.input("form_token");
+        send(self.submit("/device", &[("form_token", &token), ("user_code", user_code)])).await
+    }
+
+    /// Decides on the request at `url`, and follows the answer to an agent that listens on loopback.
+    pub async fn visit(&self, url: &str, choices: &[(&str, &str)]) -> Reply {
+        self.answer(self.open(url.strip_prefix(&self.issuer).unwrap()).await, choices).await
+    }
+
+    pub async fn answer(&self, mut page: Reply, choices: &[(&str, &str)]) -> Reply {
+        if page.status == 200 {
+            page = send(self.decision(&page, choices)).await;
+        }
+        send(client().get(page.header("location"))).await
+    }
+
+    /// A form that the agent posts to `path`.
+    pub fn post(&self, path: &str, pairs: &[(&str, &str)]) -> RequestBuilder {
+        form(&format!("{}{path}", self.issuer), &changed(&[("client_id", &self.agent)], pairs))
+    }
+
+    /// A token request with a DPoP proof by `key`.
+    pub async fn token_by(&self, key: &Key, pairs: &[(&str, &str)]) -> Reply {
+        let proof = key.proof("POST", &format!("{}/token", self.issuer), "");
+        send(self.post("/token", pairs).header("dpop", proof)).await
+    }
+
+    /// Consents, and gives the response with tokens that are bound to `key`.
+    pub async fn bound(&self, key: &Key, scopes: &str) -> Reply {
+        let ticked: Vec<_> = scopes.split(' ').map(|scope| ("allow_scope", scope)).collect();
+        let answer = send(self.decision(&self.asked(&[("scope", scopes)]).await, &ticked))
+            .await
+            .redirected();
+        self.token_by(key, &redeeming(&answer["code"])).await
+    }
+
     pub async fn code(&self, choices: &[(&str, &str)]) -> String {
         send(self.decision(&self.asked(&[]).await, choices)).await.redirected()["code"].clone()
     }
 
     /// A token request by the agent.
     pub async fn token(&self, pairs: &[(&str, &str)]) -> Reply {
-        send(form(
-            &format!("{}/token", self.issuer),
-            &changed(&[("client_id", &self.agent)], pairs),
-        ))
-        .await
+        send(self.post("/token", pairs)).await
     }
 
     pub async fn exchange(&self, code: &str, changes: &[(&str, &str)]) -> Reply {
-        let usual = [
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("redirect_uri", REDIRECT),
-            ("code_verifier", VERIFIER),
-        ];
-        self.token(&changed(&usual, changes)).await
+        self.token(&changed(&redeeming(code), changes)).await
     }
 
     pub async fn refresh(&self, token: &str, more: &[(&str, &str)]) -> Reply {

@@ -28,11 +28,15 @@ pub struct Running {
 impl Running {
     /// Starts `command` and waits for its first line.
     pub fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-        let stdout = BufReader::new(child.stdout.take().unwrap());
-        let mut running = Self { child, stdout, first_line: String::new() };
+        let mut running =
+            Self::of(command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap());
         running.first_line = running.line();
         running
+    }
+
+    pub fn of(mut child: Child) -> Self {
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        Self { child, stdout, first_line: String::new() }
     }
 
     pub fn line(&mut self) -> String {

@@ -140,6 +140,14 @@ impl World {
             .await
     }
 
+    /// What the calendar is told about `token`.
+    pub async fn introspect(&self, token: &str) -> Value {
+        let request = form(&self.url("/introspect"), &[("token", token)]);
+        let reply = send(request.basic_auth(&self.service, Some(&self.secret))).await;
+        assert_eq!(reply.status, 200, "{reply:?}");
+        reply.json()
+    }
+
     /// The audit records of one kind of event.
     pub async fn records(&self, event: &str) -> Vec<Value> {
         let records = self.admin().audit_records(0).await.unwrap();
@@ -194,6 +202,12 @@ async fn serve(server: Arc<Server>, port: u16) -> (oneshot::Sender<()>, JoinHand
 impl Service {
     pub async fn get(&self, path: &str, token: &str) -> Reply {
         send(client().get(format!("{}{path}", self.url)).bearer_auth(token)).await
+    }
+
+    /// A call with a bound token and `proof`.
+    pub async fn prove(&self, method: &str, path: &str, token: &str, proof: &str) -> Reply {
+        let request = client().request(method.parse().unwrap(), format!("{}{path}", self.url));
+        send(request.header("authorization", format!("DPoP {token}")).header("dpop", proof)).await
     }
 
     /// The fields of the first event that `token` receives.
