@@ -3,8 +3,12 @@
 --   refresh      the same; each refresh token is sent once, and its successor joins the queue
 --   read         GIVEN is the exact body to expect; the access tokens are sent in turn
 --   mcp          the same, for a tool call
+--   introspect   GIVEN is the Authorization header; the tokens are sent in turn
+--   keyed        each line is a DPoP proof and a form, and is sent once
+--   proven       as read, but each line is a DPoP proof and its token, and is sent once
 -- luacheck: globals wrk setup init request response done wrong
 
+local FORM = "application/x-www-form-urlencoded"
 local threads, queue, sent, queued = {}, {}, 0, 0
 wrong = 0
 
@@ -13,8 +17,13 @@ local function push(item)
   queue[queued] = item
 end
 
+local function next_in_turn()
+  sent = sent % queued + 1
+  return queue[sent]
+end
+
 local function post(authorization, body)
-  local headers = { Authorization = authorization, ["Content-Type"] = "application/x-www-form-urlencoded" }
+  local headers = { Authorization = authorization, ["Content-Type"] = FORM }
   return wrk.format("POST", nil, headers, body)
 end
 
@@ -54,11 +63,7 @@ local function in_turn(expected, file, method, headers, message)
     headers.Authorization = "Bearer " .. token
     push(wrk.format(method, nil, headers, message))
   end
-  local function next_request()
-    sent = sent % queued + 1
-    return queue[sent]
-  end
-  return next_request, function(body) return body == expected end
+  return next_in_turn, function(body) return body == expected end
 end
 
 function modes.read(expected, file)
@@ -73,6 +78,31 @@ function modes.mcp(expected, file)
   }
   local call = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"list_events","arguments":{"to":"9"}}}'
   return in_turn(expected, file, "POST", headers, call)
+end
+
+function modes.introspect(authorization, file)
+  for token in io.lines(file) do push(post(authorization, "token=" .. token)) end
+  return next_in_turn, function(body) return body:find('"active":true', 1, true) end
+end
+
+-- If the lines run out they are sent again, which a server that refuses replays reports as wrong.
+local function with_proofs(file, format)
+  for line in io.lines(file) do push(format(line:match("(%S+) (%S+)"))) end
+  return next_in_turn
+end
+
+function modes.keyed(_, file)
+  local function format(proof, form)
+    return wrk.format("POST", nil, { DPoP = proof, ["Content-Type"] = FORM }, form)
+  end
+  return with_proofs(file, format), function(body) return has_token(body) and body:find('"DPoP"', 1, true) end
+end
+
+function modes.proven(expected, file)
+  local function format(proof, token)
+    return wrk.format("GET", nil, { DPoP = proof, Authorization = "DPoP " .. token })
+  end
+  return with_proofs(file, format), function(body) return body == expected end
 end
 
 local next_request, is_right

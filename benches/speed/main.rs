@@ -31,7 +31,10 @@ async fn main() {
     println!("{}", Row::HEADINGS);
     show(&word, "Token, client credentials", tokens::client_credentials(&stage)).await;
     show(&word, "Token, refresh with rotation", tokens::refresh(&stage)).await;
+    show(&word, "Token, `private_key_jwt` and DPoP", tokens::with_keys(&stage)).await;
+    show(&word, "Introspection, 1,000 tokens in turn", tokens::introspection(&stage)).await;
     show(&word, "Guarded read, 1,000 tokens in turn", guarded::read(&stage)).await;
+    show(&word, "Guarded read with DPoP", guarded::read_with_proofs(&stage)).await;
     show(&word, "Gateway, guarded read", gateway::read()).await;
     show(&word, "Gateway, MCP tool call", gateway::mcp_call()).await;
     for (size, bytes) in [("1 KB", 1_000), ("100 KB", 100_000), ("5 MB", 5_000_000)] {

@@ -9,6 +9,8 @@ use crate::support::*;
 
 pub const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers");
 pub const GRANTS: usize = 1000;
+/// How many single-use values are signed for a run of Hallpass, and of its peer.
+pub const SIGNED: [usize; 2] = [80_000, 20_000];
 
 pub struct Stage {
     _server: Running,
@@ -85,11 +87,20 @@ impl Stage {
 
     /// This member of the token response of each of many new grants, which share five of nine fields.
     pub async fn new_tokens(&self, member: &str) -> Vec<String> {
-        let grant = async |_| {
+        self.new_bound_tokens(member, &[]).await
+    }
+
+    /// The same, each bound to the key at its place in `keys`, if there is one.
+    pub async fn new_bound_tokens(&self, member: &str, keys: &[Key]) -> Vec<String> {
+        let grant = async |index: usize| {
             let code = self.alice.code(&[("allow_detail", "calendar:titles")]).await;
-            self.alice.exchange(&code, &[("client_secret", &self.secret)]).await.text(member)
+            let form = changed(&redeeming(&code), &[("client_secret", &self.secret)]);
+            match keys.get(index) {
+                Some(key) => self.alice.token_by(key, &form).await.text(member),
+                None => self.alice.token(&form).await.text(member),
+            }
         };
-        stream::iter(0..GRANTS).map(grant).buffer_unordered(16).collect().await
+        stream::iter(0..GRANTS).map(grant).buffered(16).collect().await
     }
 }
 
