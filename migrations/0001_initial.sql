@@ -5,11 +5,12 @@
 CREATE TABLE head (
     registry   BIGINT NOT NULL, -- counts changes to agents and services
     feed       BIGINT NOT NULL, -- the last feed entry
+    used       BIGINT NOT NULL, -- the last row of `used`
     audit      BIGINT NOT NULL, -- the last audit record
     link       TEXT   NOT NULL, -- that record's link in the chain
     checkpoint TEXT   NOT NULL  -- a signature over the last two
 );
-INSERT INTO head VALUES (0, 0, 0, '', '');
+INSERT INTO head VALUES (0, 0, 0, 0, '', '');
 
 CREATE TABLE keys (
     purpose TEXT PRIMARY KEY,
@@ -48,7 +49,8 @@ CREATE INDEX unused_agents ON agents (expires_at) WHERE expires_at IS NOT NULL;
 
 -- What may be used only once, for as long as it would otherwise work.
 CREATE TABLE used (
-    hash       TEXT PRIMARY KEY,
+    seq        BIGINT PRIMARY KEY,
+    ids        TEXT NOT NULL, -- JSON: digests of what one commit used up
     expires_at BIGINT NOT NULL
 );
 

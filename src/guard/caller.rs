@@ -70,6 +70,12 @@ impl Caller {
     pub fn access(&self) -> &Access {
         &self.0.permit.access
     }
+
+    /// The same for every token that one agent, or one of its sub-agents, holds for one user.
+    pub(super) fn party(&self) -> String {
+        let own = [self.user().unwrap_or_default(), self.agent()];
+        Vec::from_iter(own.into_iter().chain(self.sub_agents())).join("\0")
+    }
 }
 
 impl fmt::Debug for Caller {

@@ -90,8 +90,9 @@ impl Link {
 
     /// Uses up a proof at the server, and says whether this is its first use.
     pub async fn claim(&self, proof: &Proof) -> Result<bool, Error> {
-        let request =
-            self.request(Method::POST, PROOF_PATH, &[("id", &proof.id)]).timeout(HEARTBEAT);
+        let request = self
+            .request(Method::POST, PROOF_PATH, &[("id", &proof.once.id.to_string())])
+            .timeout(HEARTBEAT);
         match self.send::<IgnoredAny>(request).await {
             Err(Error::Refused { status: StatusCode::CONFLICT, .. }) => Ok(false),
             result => result.map(|_| true),

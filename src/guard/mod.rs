@@ -34,7 +34,6 @@ mod openapi;
 mod pipeline;
 mod reject;
 mod release;
-mod replay;
 mod rest;
 mod stream;
 pub mod testing;

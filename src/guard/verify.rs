@@ -7,13 +7,13 @@ use futures_util::future::BoxFuture;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Request};
+use parking_lot::Mutex;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use super::caller::Verified;
 use super::enforce::{Enforcer, Permit};
 use super::reject::Rejection;
-use super::replay::Seen;
 use super::trust::Trust;
 use super::wrap::{Answer, Around, Inner};
 use super::{Caller, Guard};
@@ -21,7 +21,7 @@ use crate::protocol::ErrorCode::{InvalidDpopProof, InvalidRequest, InvalidToken,
 use crate::protocol::dpop::{self, Proof, Target};
 use crate::protocol::jose::{JoseError, UnverifiedJwt};
 use crate::protocol::{
-    ACCESS_TOKEN_TYPE, Access, CLOCK_SKEW, Claims, Clock, ErrorCode, PublicUrl, Refusal,
+    ACCESS_TOKEN_TYPE, Access, CLOCK_SKEW, Claims, Clock, ErrorCode, PublicUrl, Refusal, Seen,
     credentials,
 };
 
@@ -87,7 +87,7 @@ pub(super) struct Verifier {
     trust: Arc<Trust>,
     /// A signature costs more than all the rest of a request, so each is checked once.
     signed: Cache<Box<[u8]>, Caller, ByLength>,
-    proofs: Seen,
+    proofs: Mutex<Seen>,
 }
 
 #[derive(Clone)]
@@ -102,7 +102,7 @@ impl Weighter<Box<[u8]>, Caller> for ByLength {
 impl Verifier {
     pub fn new(issuer: PublicUrl, service: PublicUrl, trust: Arc<Trust>, clock: Clock) -> Self {
         let signed = Cache::with_weighter(12_000, CACHED_BYTES, ByLength);
-        Self { issuer, service, clock, trust, signed, proofs: Seen::default() }
+        Self { issuer, service, clock, trust, signed, proofs: Mutex::default() }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -161,7 +161,10 @@ impl Verifier {
         if proof.key != key {
             return Err(InvalidToken.because("the token is bound to another key than the proof's"));
         }
-        if !self.proofs.admit(&proof, now) {
+        let mut seen = self.proofs.lock();
+        // Some seconds are spared, for a request that read the clock before this one did.
+        seen.forget(now - 5);
+        if !seen.insert(proof.once) {
             return Err(Proof::replayed());
         }
         Ok(Some(proof))

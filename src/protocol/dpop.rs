@@ -7,7 +7,7 @@ use url::{Position, Url};
 
 use super::ErrorCode::InvalidDpopProof;
 use super::jose::{JoseError, UnverifiedJwt, sha256};
-use super::{AGENT_ALGORITHMS, CLOCK_SKEW, Refusal, excerpt};
+use super::{AGENT_ALGORITHMS, CLOCK_SKEW, Once, Refusal, excerpt};
 
 /// The header that carries a proof.
 pub const PROOF: HeaderName = HeaderName::from_static("dpop");
@@ -24,10 +24,8 @@ pub const PROOF_TYPE: &str = "dpop+jwt";
 pub struct Proof {
     /// The thumbprint of the key that signed it.
     pub key: String,
-    /// A digest of that key and the proof's `jti`.
-    pub id: String,
-    /// The last second in which it is accepted.
-    pub until: i64,
+    /// That key and its `jti`.
+    pub once: Once,
 }
 
 /// The request that a proof must be for.
@@ -74,8 +72,10 @@ impl Proof {
         } else if target.token.is_some_and(|token| ath != Some(sha256(token))) {
             "must have the access token's digest as ath".into()
         } else {
-            let id = sha256(format!("{key}.{jti}").as_bytes());
-            return Ok(Some(Self { key, id, until: iat + CLOCK_SKEW }));
+            return Ok(Some(Self {
+                once: Once::new(&["proof", &key, &jti], iat + CLOCK_SKEW),
+                key,
+            }));
         };
         Err(InvalidDpopProof.because(format!("the DPoP proof {why}")))
     }

@@ -64,14 +64,8 @@ async fn a_refusal_uses_nothing_up() {
 #[tokio::test]
 async fn a_rotation_or_a_revocation_by_another_node_counts_here_at_once() {
     let world = World::new().await;
-    let (port, other) =
-        (free_port(), hallpass::server::Server::open(world.settings.clone()).await.unwrap());
-    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.unwrap();
-    tokio::spawn(hallpass::server::serve(listener, other.router(), std::future::pending()));
-    let (here, there) = (
-        &world.alice,
-        Person { issuer: format!("http://127.0.0.1:{port}"), ..world.alice.clone() },
-    );
+    let (other, issuer) = world.other_node().await;
+    let (here, there) = (&world.alice, Person { issuer, ..world.alice.clone() });
     let next =
         async |node: &Person, token: &str| node.refresh(token, &[]).await.text("refresh_token");
 

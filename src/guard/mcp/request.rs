@@ -111,9 +111,7 @@ pub(super) fn read(
     // What names one of an agent's requests among everyone's.
     let key = |id: &Value| {
         let session = parts.headers.get(SESSION).and_then(|session| session.to_str().ok());
-        sha256(
-            json!([relay.caller.user(), relay.caller.agent(), session, id]).to_string().as_bytes(),
-        )
+        sha256(json!([relay.caller.party(), session, id]).to_string().as_bytes())
     };
     let (name, params) = match (method, id.as_ref()) {
         (Some(name), Some(id)) => {

@@ -49,5 +49,5 @@ impl Seal {
 }
 
 fn bound_to(caller: &Caller, purpose: &str) -> Aad<String> {
-    Aad::from([purpose, caller.user().unwrap_or_default(), caller.agent()].join("\0"))
+    Aad::from([purpose, &caller.party()].join("\0"))
 }

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use super::unfetched;
 use crate::protocol::ErrorCode::InvalidClient;
 use crate::protocol::jose::{JoseError, UnverifiedJwt};
-use crate::protocol::{AGENT_ALGORITHMS, AgentKey, Audience, CLOCK_SKEW};
+use crate::protocol::{AGENT_ALGORITHMS, AgentKey, Audience, CLOCK_SKEW, Once};
 use crate::server::error::Failure;
-use crate::server::store::{Agent, Once};
+use crate::server::store::Agent;
 use crate::server::{AgentKeys, App};
 
 /// Most clients give no `typ`, or the general one. A JWT made for another use has its own.
@@ -72,7 +72,7 @@ impl App {
         } else if nbf.is_some_and(|nbf| nbf as i64 > now + CLOCK_SKEW) {
             "is not valid yet"
         } else {
-            return Ok(Once::new(&format!("assertion\0{id}\0{jti}"), exp + CLOCK_SKEW));
+            return Ok(Once::new(&["assertion", id, &jti], exp + CLOCK_SKEW));
         };
         Err(wrong(why).into())
     }

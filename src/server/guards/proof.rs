@@ -8,10 +8,10 @@ use http::StatusCode;
 use super::FromGuard;
 use crate::protocol::dpop::Proof;
 use crate::protocol::feed::PROOF_PATH;
-use crate::protocol::{CLOCK_SKEW, ErrorBody};
+use crate::protocol::{CLOCK_SKEW, ErrorBody, Once};
 use crate::server::App;
 use crate::server::error::Failure;
-use crate::server::store::{Once, Write};
+use crate::server::store::Write;
 
 /// Use up a DPoP proof
 #[utoipa::path(
@@ -30,10 +30,10 @@ pub(in crate::server) async fn claim(
     State(app): State<Arc<App>>,
     guard: FromGuard,
 ) -> Result<StatusCode, Failure> {
-    let id = format!("guard\0{}\0{}", guard.service, guard.params.require("id")?);
+    let id = ["guard", guard.service.as_str(), guard.params.require("id")?];
     // The longest that a proof is accepted for, whatever the guard's clock says.
     let once = Once::new(&id, app.clock.seconds() + 2 * CLOCK_SKEW);
-    if !app.store.commit(Write::use_up(once, None)).await? {
+    if !app.store.commit(Write::use_up(vec![once])).await? {
         return Err(Proof::replayed().with_status(StatusCode::CONFLICT).into());
     }
     Ok(StatusCode::NO_CONTENT)

@@ -15,12 +15,12 @@ use crate::protocol::ErrorCode::{
 };
 use crate::protocol::audit::Event;
 use crate::protocol::{Access, Advice, Refusal, Scope, TraceId};
-use crate::server::App;
 use crate::server::error::Failure;
 use crate::server::params::Params;
 use crate::server::registry::Service;
 use crate::server::secret::Hash;
 use crate::server::store::{Agent, Waiting};
+use crate::server::{App, Voucher};
 
 pub(super) const MAX_REQUEST_BYTES: usize = 16 << 10;
 
@@ -107,6 +107,13 @@ impl Authorization {
 impl Asked {
     pub(super) fn read(app: &App, agent: &Agent, params: &Params) -> Result<Self, Refusal> {
         let wanted = Wanted::read(params, params.get("scope"))?;
+        // Such an agent speaks for a person everywhere, and has to say what it needs.
+        let is_personal = agent.profile.vouched_by == Voucher::Domain && agent.is_confidential();
+        if is_personal && wanted.scopes().next().is_none() {
+            return Err(InvalidScope.because(
+                "an agent that is identified by URL and holds a key must name its scopes",
+            ));
+        }
         let service = wanted.find_service(&app.registry.snapshot())?.clone();
         let manifest = &service.manifest;
         let most = manifest.access(|scope, _| agent.profile.may_ask_for(scope), |_| true);

@@ -17,11 +17,11 @@ use crate::protocol::audit::{Event, Outcome, Record};
 use crate::protocol::dpop::{PROOF, Proof, Target};
 use crate::protocol::jose::UnverifiedJwt;
 use crate::protocol::names::JWT_ASSERTION;
-use crate::protocol::{Claims, PublicUrl, Refusal, TraceId, credentials};
+use crate::protocol::{Claims, Once, PublicUrl, Refusal, TraceId, credentials};
 use crate::server::error::Failure;
 use crate::server::params::{Form, Params};
 use crate::server::secret::Hash;
-use crate::server::store::{Agent, Grant, Once, Write};
+use crate::server::store::{Agent, Grant, Write};
 use crate::server::{App, SERVICE_SECRET, Voucher};
 
 /// An agent that has shown its secret or an assertion, if it has either.
@@ -127,13 +127,13 @@ impl UnverifiedRequest {
 }
 
 async fn use_up(app: &App, assertion: Option<Once>, proof: Option<&Proof>) -> Result<(), Failure> {
-    let proof = proof.map(|proof| Once::new(&proof.id, proof.until));
-    let Some(first) = assertion.clone().or_else(|| proof.clone()) else { return Ok(()) };
-    if app.store.commit(Write::use_up(first, proof)).await? {
+    let both = Vec::from_iter(assertion.into_iter().chain(proof.map(|proof| proof.once)));
+    if both.is_empty() || app.store.commit(Write::use_up(both)).await? {
         return Ok(());
     }
+    // Trying the assertion alone tells which of the two was used before.
     if let Some(assertion) = assertion
-        && app.store.was_used(assertion).await?
+        && (proof.is_none() || !app.store.commit(Write::use_up(vec![assertion])).await?)
     {
         let why = "the client_assertion was already used; make a new one, with a new jti, for each request";
         return Err(InvalidClient.because(why).into());

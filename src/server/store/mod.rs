@@ -28,13 +28,13 @@ pub(super) use {
     connections::Connections,
     grants::{Grant, NewGrant},
     requests::{Decision, Waiting},
-    used::Once,
     users::User,
     write::Write,
 };
 
 use super::Error;
 use super::grants::DAY;
+use crate::protocol::CLOCK_SKEW;
 
 pub(super) struct Store {
     pool: AnyPool,
@@ -48,6 +48,7 @@ pub(super) struct Store {
 pub(super) struct Head {
     pub registry: i64,
     pub feed: i64,
+    pub used: i64,
     pub audit: i64,
     pub link: String,
     pub checkpoint: String,
@@ -64,7 +65,7 @@ impl Store {
 
     /// Reads the head, and wakes whoever waits for a feed entry that another process wrote.
     pub async fn head(&self) -> Result<Head, Error> {
-        let sql = "SELECT registry, feed, audit, link, checkpoint FROM head";
+        let sql = "SELECT registry, feed, used, audit, link, checkpoint FROM head";
         let head: Head = sqlx::query_as(sql).fetch_one(&self.pool).await?;
         announce(&self.feed, head.feed);
         Ok(head)
@@ -75,7 +76,7 @@ impl Store {
         let write = Write::default()
             .run("DELETE FROM sessions WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM attempts WHERE expires_at < $1", [now.into()])
-            .run("DELETE FROM used WHERE expires_at < $1", [now.into()])
+            .run("DELETE FROM used WHERE expires_at < $1", [(now - CLOCK_SKEW).into()])
             // A device that polls late is still told that its code has expired.
             .run("DELETE FROM requests WHERE expires_at < $1", [(now - Waiting::LIFETIME).into()])
             .run("DELETE FROM delegations WHERE expires_at < $1", [(now - DAY).into()])

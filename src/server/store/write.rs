@@ -2,6 +2,7 @@
 
 use sqlx::AnyConnection;
 
+use crate::protocol::Once;
 use crate::protocol::audit::Record;
 use crate::server::audit::Entry;
 use crate::server::secret::Hash;
@@ -10,6 +11,8 @@ use crate::server::secret::Hash;
 #[derive(Default)]
 #[must_use]
 pub(in crate::server) struct Write {
+    /// What it uses up. If one was used before, the rest is skipped.
+    pub(super) uses: Vec<Once>,
     /// Runs first. If it touches no row, the rest is skipped.
     pub(super) condition: Option<Statement>,
     pub(super) statements: Vec<Statement>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot, watch};
 
+use super::used::Used;
 use super::{Head, Write, announce, audit};
 use crate::protocol::audit::{Event, Outcome, Record};
 use crate::protocol::{Clock, TraceId};
@@ -27,6 +28,7 @@ pub(super) struct Writer {
     feed: watch::Sender<i64>,
     /// The head as this process last committed it.
     last: Option<Head>,
+    used: Used,
 }
 
 enum Failed {
@@ -44,7 +46,7 @@ impl<E: Into<Error>> From<E> for Failed {
 
 impl Writer {
     pub fn new(pool: AnyPool, chain: Arc<Chain>, clock: Clock, feed: watch::Sender<i64>) -> Self {
-        Self { pool, chain, clock, feed, last: None }
+        Self { pool, chain, clock, feed, last: None, used: Used::default() }
     }
 
     pub async fn run(mut self, mut queue: mpsc::Receiver<Job>) {
@@ -78,16 +80,26 @@ impl Writer {
 
     async fn commit(&mut self, jobs: &[Job]) -> Result<Vec<bool>, Failed> {
         let mut transaction = self.pool.begin().await?;
-        let lock = "UPDATE head SET feed = feed RETURNING registry, feed, audit, link, checkpoint";
+        let lock =
+            "UPDATE head SET feed = feed RETURNING registry, feed, used, audit, link, checkpoint";
         let mut head: Head = sqlx::query_as(lock).fetch_one(&mut *transaction).await?;
-        let alarm = self.alarm(&head);
+        let (alarm, uses_up) =
+            (self.alarm(&head), jobs.iter().any(|job| !job.write.uses.is_empty()));
+        if uses_up {
+            self.used.catch_up(&mut transaction, &head, self.clock.seconds()).await?;
+        }
 
         let (mut applied, mut entries) = (Vec::new(), Vec::from_iter(&alarm));
         for Job { write, .. } in jobs {
-            let done = apply(write, &mut head, &mut transaction).await;
-            let done = done.map_err(|error| Failed::InJob(error.into()))?;
+            let done = self.used.claim(&write.uses)
+                && apply(write, &mut head, &mut transaction)
+                    .await
+                    .map_err(|error| Failed::InJob(error.into()))?;
             entries.extend(write.entries.iter().filter(|_| done));
             applied.push(done);
+        }
+        if uses_up {
+            self.used.store(&mut transaction, &mut head).await?;
         }
         if !entries.is_empty() {
             let before = head.audit;
@@ -98,11 +110,18 @@ impl Writer {
                 audit::keep_checkpoint(&mut transaction, head.audit, &kept).await?;
             }
         }
-        let sql =
-            "UPDATE head SET registry = $1, feed = $2, audit = $3, link = $4, checkpoint = $5";
+        let sql = "UPDATE head SET registry = $1, feed = $2, audit = $3, link = $4, checkpoint = $5, used = $6";
         let query = sqlx::query(sql).bind(head.registry).bind(head.feed).bind(head.audit);
-        query.bind(&head.link).bind(&head.checkpoint).execute(&mut *transaction).await?;
+        query
+            .bind(&head.link)
+            .bind(&head.checkpoint)
+            .bind(head.used)
+            .execute(&mut *transaction)
+            .await?;
         transaction.commit().await?;
+        if uses_up {
+            self.used.committed(&head);
+        }
         announce(&self.feed, head.feed);
         self.last = Some(head);
         Ok(applied)

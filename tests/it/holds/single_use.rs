@@ -23,18 +23,24 @@ async fn fifty_uses_of_one_device_code_at_once_give_one_token_which_keeps_workin
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn fifty_uses_of_one_proof_at_the_server_give_one_token_and_a_restart_gives_no_more() {
+async fn fifty_uses_of_one_proof_at_the_servers_two_nodes_give_one_token_and_a_restart_gives_no_more()
+ {
     let mut world = World::new().await;
     let (id, secret) = world.confidential(&[]).await;
-    let (url, proof) = (world.url("/token"), Key::p256().proof("POST", &world.url("/token"), ""));
-    let attempt = async |_| {
-        let request =
-            form(&url, &[("grant_type", "client_credentials")]).basic_auth(&id, Some(&secret));
-        send(request.header("dpop", &proof)).await
+    let ((_other, there), here) = (world.other_node().await, world.url("/token"));
+    let (nodes, key) = ([here.clone(), format!("{there}/token")], Key::p256());
+    let proofs = [(); 3].map(|()| key.proof("POST", &here, ""));
+    let attempt = async |index: usize, proof: &str| {
+        let request = form(&nodes[index % 2], &[("grant_type", "client_credentials")]);
+        send(request.basic_auth(&id, Some(&secret)).header("dpop", proof)).await
     };
-    once_of_fifty(&attempt, 400, "invalid_dpop_proof").await;
+    for proof in &proofs {
+        once_of_fifty(async |index| attempt(index, proof).await, 400, "invalid_dpop_proof").await;
+    }
     world.restart().await;
-    attempt(0).await.refused(400, "invalid_dpop_proof", "already used");
+    for proof in &proofs {
+        attempt(0, proof).await.refused(400, "invalid_dpop_proof", "already used");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -166,4 +166,33 @@ async fn an_agent_whose_document_has_a_key_must_use_it() {
         200
     );
     token(&world, &assertion()).await.refused(400, "unauthorized_client", "operator");
+    assert_eq!(alice.asked(&[("scope", "")]).await.redirected()["error"], "invalid_scope");
+}
+
+#[tokio::test]
+async fn an_assertion_stands_alone_names_its_own_agent_and_suits_each_endpoint() {
+    let (world, key, header) = (World::new().await, Key::p256(), Header::new(Algorithm::ES256));
+    let (agent, other) =
+        (holding(&world, given(&[&key])).await, holding(&world, given(&[&key])).await);
+    let post = async |path: &str, claims: Value, more: &[(&str, &str)]| {
+        let assertion = key.sign(&header, &world, &agent, claims);
+        let usual =
+            [("client_assertion_type", TYPE), ("client_assertion", &assertion), ("token", "t")];
+        send(asked_by(&world, &agent).post(path, &changed(&usual, more))).await
+    };
+    let two = [(); 2].map(|()| key.sign(&header, &world, &agent, json!({}))).join(" ");
+    for more in [
+        ("client_secret", "s"),
+        ("client_id", &other),
+        ("client_assertion_type", ""),
+        ("client_assertion", &two),
+    ] {
+        post("/revoke", json!({}), &[more]).await.refused(401, "invalid_client", "assertion");
+    }
+    for path in ["/revoke", "/introspect", "/device_authorization", "/par"] {
+        assert_ne!(post(path, json!({ "aud": [world.issuer] }), &[]).await.status, 401);
+        for claims in [json!({ "aud": world.url(path) }), json!({ "exp": null })] {
+            post(path, claims, &[]).await.refused(401, "invalid_client", "assertion");
+        }
+    }
 }

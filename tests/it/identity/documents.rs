@@ -222,3 +222,19 @@ async fn no_spelling_of_the_issuers_own_origin_is_an_agent() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_document_with_no_method_is_public_and_its_url_has_one_spelling() {
+    let site = Site::new().await;
+    let world = world_with(&site, |_| {}).await;
+    let id = publish(&site, "200 OK", json!({ "token_endpoint_auth_method": null }));
+    let alice = asked_by(&world, &id);
+    let (_, token) = alice.grant(&[]).await;
+    alice.refresh(&token, &[("client_secret", "s")]).await.refused(401, "invalid_client", "public");
+    assert_eq!(alice.asked(&[("redirect_uri", "http://127.0.0.1/other")]).await.status, 400);
+    asked_by(&world, &id.replace("localhost", "LOCALHOST")).refresh(&token, &[]).await.refused(
+        401,
+        "invalid_client",
+        "own URL",
+    );
+}

@@ -172,10 +172,16 @@ async fn a_session_belongs_to_the_user_and_the_agent_that_opened_it() {
 
     let session = [("mcp-session-id", opened.header("mcp-session-id"))];
     let mut other_agent = bench.test.claims("alice", &["notes:read"], &[]).unwrap();
+    let mut sub_agent = other_agent.clone();
     other_agent.client_id = "other".into();
+    sub_agent.act = serde_json::from_value(
+        json!({ "sub": "named:Helper", "act": { "sub": sub_agent.client_id } }),
+    )
+    .unwrap();
     for token in [
         bench.test.token("bob", &["notes:read"], &[]).unwrap(),
         bench.test.sign(&other_agent).unwrap(),
+        bench.test.sign(&sub_agent).unwrap(),
     ] {
         faulted(
             &post(&bench, &token, &session, request("ping", json!({}))).await,
@@ -285,4 +291,20 @@ async fn a_server_that_stalls_breaks_off_or_does_not_speak_json_rpc_gives_a_502_
             "{reply:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn an_expired_token_gets_a_401_and_no_tool_error() {
+    let bench = answering(json!({}));
+    let mut claims = bench.test.claims("alice", &["notes:read"], &[]).unwrap();
+    claims.exp = claims.iat;
+    let reply = ask(
+        &bench,
+        &bench.test.sign(&claims).unwrap(),
+        "tools/call",
+        json!({ "name": "list_notes" }),
+    )
+    .await;
+    reply.refused(401, "invalid_token", "expired");
+    assert!(reply.header("www-authenticate").contains("resource_metadata="));
 }

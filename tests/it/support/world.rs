@@ -101,6 +101,14 @@ impl World {
         self.serving = Some(serve(self.server.clone(), self.port).await);
     }
 
+    /// A second server on the same database, and where it listens.
+    pub async fn other_node(&self) -> (Server, String) {
+        let (port, other) = (free_port(), Server::open(self.settings.clone()).await.unwrap());
+        let listener = TcpListener::bind(("127.0.0.1", port)).await.unwrap();
+        tokio::spawn(hallpass::server::serve(listener, other.router(), std::future::pending()));
+        (other, format!("http://127.0.0.1:{port}"))
+    }
+
     pub async fn publish(&self, manifest: &str) {
         self.admin()
             .publish(&self.service.parse().unwrap(), &manifest.parse().unwrap())
