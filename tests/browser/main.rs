@@ -10,6 +10,7 @@ mod support;
 mod bounds;
 mod chromium;
 mod demo;
+mod device;
 mod stranger;
 
 use std::time::Duration;

@@ -1,8 +1,14 @@
-//! Other people's programs, behind the gateway and in front of it. It needs Node 20 and npm.
+//! Other people's programs, behind the gateway and in front of it.
+//!
+//! It needs Node 22 with npm, Python 3.10 with venv, `dbus-daemon` and `gnome-keyring-daemon`.
 
 #[expect(dead_code, unused_imports, reason = "the other test binary uses the rest")]
 #[path = "../it/support/mod.rs"]
 mod support;
+
+mod clients;
+mod keyring;
+mod provider;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -27,6 +33,21 @@ fn node() -> Command {
     let mut node = Command::new("node");
     node.current_dir(HERE).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
     node
+}
+
+/// Python, with the packages of `requirements.txt`.
+fn python() -> Command {
+    const VENV: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/python");
+    static INSTALLED: Once = Once::new();
+    let mut python = Command::new(format!("{VENV}/bin/python"));
+    INSTALLED.call_once(|| {
+        succeeds(Command::new("python3").args(["-m", "venv", VENV]));
+        let install =
+            ["install", "--quiet", "--disable-pip-version-check", "-r", "requirements.txt"];
+        succeeds(Command::new(format!("{VENV}/bin/pip")).current_dir(HERE).args(install));
+    });
+    python.current_dir(HERE).env_clear().env("PYTHONUNBUFFERED", "1");
+    python
 }
 
 /// A server on loopback, and its URL.
@@ -56,6 +77,20 @@ async fn gateway(
     );
     let server = install.serve();
     (server, url, Person::log_in(&install.issuer, &agent, "alice").await)
+}
+
+/// An agent's site that the server trusts, and the URL of its metadata document.
+async fn publish_document(install: &Install, redirect: &str) -> (Site, String) {
+    let site = Site::new().await;
+    let document = json!({ "client_id": format!("{}/agent", site.url), "client_name": "Official client", "redirect_uris": [redirect] });
+    let document = site.serve("/agent", "200 OK", &document);
+    install.write("ca.pem", &site.certificate);
+    let config = std::fs::read_to_string(install.path("hallpass.toml")).unwrap();
+    install.write(
+        "hallpass.toml",
+        &format!("{config}outbound = {{ allow_private = true, ca_file = 'ca.pem' }}"),
+    );
+    (site, document)
 }
 
 #[tokio::test]
@@ -115,15 +150,7 @@ async fn json_server_is_protected_with_no_change() {
 /// Runs `agent.js`, for which the user allows the weather alone, and then what it steps up to.
 async fn official_client(server: &[&str], clients: &[&str]) {
     let (install, (_upstream, at)) = (Install::new().await, upstream(server));
-    let site = Site::new().await;
-    let document = json!({ "client_id": format!("{}/agent", site.url), "client_name": "Official client", "redirect_uris": [REDIRECT] });
-    let document = site.serve("/agent", "200 OK", &document);
-    install.write("ca.pem", &site.certificate);
-    let config = std::fs::read_to_string(install.path("hallpass.toml")).unwrap();
-    install.write(
-        "hallpass.toml",
-        &format!("{config}outbound = {{ allow_private = true, ca_file = 'ca.pem' }}"),
-    );
+    let (_site, document) = publish_document(&install, REDIRECT).await;
     let manifest = include_str!("../../examples/manifests/everything.toml");
     let (_server, url, alice) = gateway(&install, manifest, &format!("{at}/mcp"), "mcp").await;
     let identities = [

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use hallpass::protocol::jose::{Algorithm, SigningKey};
-use hallpass::protocol::{Audience, Claims, Clock};
+use hallpass::protocol::{Audience, Claims, Clock, names};
 use http::Request;
 
 use crate::support::*;
@@ -137,8 +137,8 @@ async fn a_malformed_token_request_is_refused_with_its_cause() {
 
 #[tokio::test]
 async fn odd_text_in_any_parameter_is_never_a_server_error() {
-    let world = World::new().await;
-    let (alice, (_, refresh)) = (&world.alice, world.alice.grant(&[]).await);
+    let world = World::with("", |settings| settings.rate_limiting = false).await;
+    let (alice, (token, refresh)) = (&world.alice, world.alice.grant(&[]).await);
     let (page, long) = (alice.asked(&[]).await, "é".repeat(2000));
     for odd in [
         "\0",
@@ -160,13 +160,34 @@ async fn odd_text_in_any_parameter_is_never_a_server_error() {
             "authorization_details",
             "state",
             "code_challenge",
+            "request_uri",
+            "dpop_jkt",
+            "device_code",
+            "subject_token",
+            "sub_agent",
+            "audience",
         ] {
+            let exchange = [
+                ("subject_token", &*token),
+                ("subject_token_type", names::ACCESS_TOKEN),
+                ("device_code", "d"),
+            ];
+            for grant_type in [names::TOKEN_EXCHANGE, names::DEVICE_CODE] {
+                replies.push(
+                    alice
+                        .token(&changed(&exchange, &[("grant_type", grant_type), (name, odd)]))
+                        .await,
+                );
+            }
             replies.extend([
+                send(alice.post("/device_authorization", &[(name, odd)])).await,
                 alice.asked(&[(name, odd)]).await,
                 alice.refresh(&refresh, &[(name, odd)]).await,
             ]);
         }
-        for name in ["request", "manifest", "term", "allow_scope", "allow_detail", "decision"] {
+        for name in
+            ["request", "user_code", "manifest", "term", "allow_scope", "allow_detail", "decision"]
+        {
             replies.push(send(alice.decision(&page, &[(name, odd)])).await);
         }
         let encoded = &encode(&[("", odd)])[1..];
@@ -175,12 +196,18 @@ async fn odd_text_in_any_parameter_is_never_a_server_error() {
             "/account?revoked=",
             "/account/grants/",
             "/login?next=",
+            "/device?user_code=",
             "/guard/feed?service=",
         ] {
             replies.push(alice.open(&format!("{path}{encoded}")).await);
         }
         replies.extend([
             world.revoke(odd).await,
+            send(
+                form(&world.url("/introspect"), &[("token", odd)])
+                    .basic_auth(odd, Some(&world.secret)),
+            )
+            .await,
             send(alice.submit("/login", &[("username", odd)])).await,
         ]);
         assert!(replies.iter().all(|reply| reply.status < 500), "{odd:?}");

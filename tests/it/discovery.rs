@@ -64,12 +64,14 @@ async fn a_browser_client_gets_cors_headers_on_preflights_and_errors() {
     ] {
         assert_eq!((reply.status, reply.header("access-control-allow-origin")), (status, "*"));
         assert_eq!(
-            reply.header("access-control-expose-headers").contains("www-authenticate"),
+            reply.header("access-control-expose-headers").contains("www-authenticate,dpop-nonce"),
             status == 401
         );
     }
-    let page = send(client().get(world.url("/login")).header("origin", origin)).await;
-    assert_eq!(page.header("access-control-allow-origin"), "");
+    for path in ["/login", "/authorize", "/device"] {
+        let page = send(client().get(world.url(path)).header("origin", origin)).await;
+        assert_eq!(page.header("access-control-allow-origin"), "");
+    }
 }
 
 #[tokio::test]

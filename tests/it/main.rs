@@ -26,6 +26,7 @@ mod masks;
 mod mcp;
 mod real_apis;
 mod refresh;
+mod standards;
 mod streams;
 mod support;
 mod tokens;
