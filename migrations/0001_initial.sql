@@ -85,6 +85,7 @@ CREATE TABLE grants (
     agent_id       TEXT NOT NULL REFERENCES agents (id),
     service        TEXT NOT NULL,
     access         TEXT NOT NULL, -- JSON: scopes and details
+    declined       TEXT NOT NULL, -- the scopes that were asked for and left unticked
     manifest       TEXT NOT NULL REFERENCES manifests (version),
     created_at     BIGINT NOT NULL,
     expires_at     BIGINT,
@@ -104,8 +105,10 @@ CREATE TABLE delegations (
     grant_id   TEXT NOT NULL REFERENCES grants (id),
     chain      TEXT NOT NULL, -- JSON: the sub-agents, from the holder back to the first
     scope      TEXT NOT NULL,
-    expires_at BIGINT NOT NULL, -- of the last such token
-    PRIMARY KEY (grant_id, chain, scope)
+    parent     TEXT NOT NULL, -- the id of the token that it came from
+    claims     TEXT NOT NULL, -- JSON: those of the last such token
+    expires_at BIGINT NOT NULL,
+    PRIMARY KEY (grant_id, chain, scope, parent)
 );
 
 CREATE TABLE feed (

@@ -62,8 +62,10 @@ impl Agent {
         let (key, end) = (self.new_key()?, Instant::now() + Duration::from_secs(expires_in.into()));
         let mut pause =
             interval.map_or(PAUSE, |seconds| Duration::from_secs(seconds.max(1).into()));
+        let mut outage = None;
         while Instant::now() + pause < end {
             tokio::time::sleep(pause).await;
+            outage = None;
             let error = match self.ask_for_token(&params, key.as_ref()).await {
                 Ok(Ok(answer)) => return self.tokens(answer, key, ask),
                 Ok(Err(fault)) if fault.code == "authorization_pending" => continue,
@@ -72,10 +74,11 @@ impl Agent {
             };
             match error {
                 Error::RateLimited { .. } => pause += PAUSE,
-                Error::Unavailable(_) => pause *= 2,
+                Error::Unavailable(_) => (pause, outage) = (pause * 2, Some(error)),
                 error => return Err(error),
             }
         }
-        Err(Error::Expired("the device code expired before the user decided".into()))
+        Err(outage
+            .unwrap_or(Error::Expired("the device code expired before the user decided".into())))
     }
 }

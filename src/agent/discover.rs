@@ -65,8 +65,8 @@ impl Discovery {
     /// The URLs that the service of `url` could have, the longest first and with no slash at the end.
     pub fn candidates(url: &str) -> Result<Vec<PublicUrl>, Error> {
         let wrong =
-            |_| Error::Invalid(format!("`{}` is not a URL such as https://api.test", excerpt(url)));
-        let url = Url::parse(url).map_err(wrong)?;
+            || Error::Invalid(format!("`{}` is not a URL such as https://api.test", excerpt(url)));
+        let url = Url::parse(url).ok().filter(Url::has_host).ok_or_else(wrong)?;
         let origin: PublicUrl = url[..Position::BeforePath].parse()?;
         let path = url.path().trim_end_matches('/').to_owned() + "/";
         let ends = path.match_indices('/').map(|(end, _)| end).take(MAX_SEGMENTS);

@@ -7,7 +7,7 @@ use http::{HeaderMap, StatusCode};
 
 use crate::outbound;
 use crate::protocol::jose::JoseError;
-use crate::protocol::{Advice, Ending, ErrorBody, UrlError};
+use crate::protocol::{Advice, Ending, ErrorBody, UrlError, dpop};
 
 /// Why an agent cannot discover, sign in or call.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -96,7 +96,11 @@ impl Fault {
         let values = headers.get_all(WWW_AUTHENTICATE).iter();
         let challenges =
             values.filter_map(|value| http_auth::parse_challenges(value.to_str().ok()?).ok());
-        for challenge in challenges.flatten() {
+        // Any other scheme's is the service's own, and says nothing about the token.
+        let is_ours = |scheme: &str| {
+            ["Bearer", dpop::SCHEME].iter().any(|ours| ours.eq_ignore_ascii_case(scheme))
+        };
+        for challenge in challenges.flatten().filter(|challenge| is_ours(challenge.scheme)) {
             let scopes = fault.challenge.get_or_insert_default();
             for (name, value) in challenge.params {
                 match &*name.to_ascii_lowercase() {
@@ -109,11 +113,21 @@ impl Fault {
         }
         fault
     }
+
+    /// Where only OAuth is spoken, any 5xx is an outage.
+    pub fn of_protocol(self) -> Self {
+        if self.status.is_server_error() {
+            Self { status: StatusCode::SERVICE_UNAVAILABLE, ..self }
+        } else {
+            self
+        }
+    }
 }
 
 impl From<Fault> for Error {
     fn from(Fault { status, code, description, advice, challenge, body }: Fault) -> Self {
         let description = match (&*code, &*description) {
+            ("", "") if !body.trim().is_empty() && !body.starts_with('<') => body.trim().to_owned(),
             ("", "") => status.canonical_reason().unwrap_or("an error").to_lowercase(),
             (only, "") | ("", only) => only.to_owned(),
             _ => format!("{code}: {description}"),

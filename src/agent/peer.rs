@@ -1,7 +1,9 @@
 //! One exchange with the service or its server, which is logged with its secrets hidden.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
 use parking_lot::Mutex;
 use reqwest::{Request, RequestBuilder, Response};
@@ -15,6 +17,8 @@ use crate::protocol::dpop::{NONCE, PROOF};
 use crate::protocol::{FORM, PublicUrl, excerpt, media_type};
 
 const MAX_DOCUMENT_BYTES: usize = 32 << 20;
+/// Short enough that a refresh can be tried again while its token still works.
+const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_ERROR_BYTES: usize = 1 << 20;
 /// The only members whose values are logged. Any other might be a secret.
 const SHOWN: &str = "authorization_details authorization_servers client_id client_name code_challenge_method \
@@ -60,7 +64,9 @@ impl Peer {
             &request.url()[..url::Position::AfterPath],
             names()
         );
-        let response = http.execute(request).await.map_err(reqwest::Error::without_url)?;
+        let mut place = request.url().clone();
+        place.set_query(None);
+        let response = http.execute(request).await.map_err(|error| error.with_url(place))?;
         let (status, headers) = (response.status(), response.headers());
         tracing::debug!(
             challenge = headers.get(WWW_AUTHENTICATE).map(tracing::field::debug),
@@ -69,7 +75,9 @@ impl Peer {
         if let Some(nonce) = headers.get(NONCE).and_then(|nonce| nonce.to_str().ok()) {
             *self.nonce.lock() = Some(nonce.to_owned());
         }
-        if status.as_u16() < 400 {
+        // Any other redirect leaves open whether the call was acted on.
+        if status.is_success() || matches!(status, StatusCode::SEE_OTHER | StatusCode::NOT_MODIFIED)
+        {
             return Ok(Ok(response));
         }
         let headers = headers.clone();
@@ -81,8 +89,9 @@ impl Peer {
     /// Sends one of OAuth's own requests, and reads its answer.
     pub async fn exchange<T: DeserializeOwned>(
         &self,
-        request: Request,
+        mut request: Request,
     ) -> Result<Result<T, Fault>, Error> {
+        request.timeout_mut().get_or_insert(PATIENCE);
         let url = request.url()[..url::Position::AfterPath].to_owned();
         let form = request
             .body()
@@ -96,7 +105,7 @@ impl Peer {
         }
         let response = match self.send(&self.http, request).await? {
             Ok(response) => response,
-            Err(fault) => return Ok(Err(fault)),
+            Err(fault) => return Ok(Err(fault.of_protocol())),
         };
         let (status, body) =
             (response.status(), outbound::read(response, MAX_DOCUMENT_BYTES).await?);

@@ -52,13 +52,23 @@ impl Keeper {
     /// Puts `new` in the place of the tokens, and gives those.
     pub async fn replace(&self, new: Tokens) -> Result<Tokens, Error> {
         let mut held = self.held.lock().await;
-        let stored = match &self.entry {
-            Some(entry) => entry.swap(&new).await?,
-            None => None,
-        };
-        held.is_unsaved = false;
+        let _lock = self.catch_up(&mut held).await?;
         let old = std::mem::replace(&mut held.tokens, new);
-        Ok(stored.unwrap_or(old))
+        // If the store fails, these stay in memory, and the next renewal saves them.
+        self.save(&mut held).await.inspect_err(|error| tracing::warn!("{error}")).ok();
+        Ok(old)
+    }
+
+    /// The tokens as any process last left them.
+    pub async fn latest(&self) -> Result<Tokens, Error> {
+        let mut held = self.held.lock().await;
+        self.catch_up(&mut held).await.map(|_| held.tokens.clone())
+    }
+
+    /// Waits until no other process is asking the user.
+    pub async fn lock_asking(&self) -> Result<Option<Box<dyn Send>>, Error> {
+        let Some(entry) = &self.entry else { return Ok(None) };
+        entry.beside("asking").lock().await.map(Some)
     }
 
     /// Notes scopes that the user has said no to.
@@ -82,12 +92,6 @@ impl Keeper {
         entry.remove().await
     }
 
-    pub async fn forget(&self) -> Result<(), Error> {
-        let Some(entry) = &self.entry else { return Ok(()) };
-        let _lock = entry.lock().await?;
-        entry.remove().await
-    }
-
     fn is_due(&self, tokens: &Tokens, stale: Option<&Secret>) -> bool {
         let can_renew = tokens.refresh_token.is_some() || tokens.origin.is_itself;
         let due_at = if can_renew { tokens.renew_at } else { tokens.expires_at };
@@ -105,9 +109,16 @@ impl Keeper {
     }
 
     async fn renew(&self, held: &mut Held, stale: Option<&Secret>) -> Result<(), Error> {
+        let asked = self.agent.clock.now();
         let _lock = self.catch_up(held).await?;
         if !self.is_due(&held.tokens, stale) {
             return Ok(());
+        }
+        if held.tokens.unreachable_at.is_some_and(|at| at > asked) {
+            return Err(Error::Unavailable(format!(
+                "another process has just failed to reach {}",
+                held.tokens.issuer
+            )));
         }
         let (renewed, now) = (self.agent.renewed(&held.tokens).await, self.agent.clock.seconds());
         let tokens = &mut held.tokens;
@@ -117,6 +128,10 @@ impl Keeper {
                 if now < tokens.expires_at && stale != Some(&tokens.access_token) =>
             {
                 tokens.renew_at = tokens.expires_at.min(now + PAUSE);
+            }
+            Err(error @ Error::Unavailable(_)) => {
+                tokens.unreachable_at = Some(self.agent.clock.now());
+                return self.save(held).await.and(Err(error));
             }
             // They stay, so that each later call is told how the grant ended.
             Err(error @ (Error::Expired(_) | Error::Revoked(_))) => {

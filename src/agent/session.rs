@@ -55,7 +55,7 @@ impl Session {
         agent.to_service.http.request(method, url)
     }
 
-    /// Sends `request` with the token. A status of 400 or above is an error.
+    /// Sends `request` with the token. Any status but a 2xx, 303 or 304 is an error.
     ///
     /// A call that the guard refuses for its token is sent again with a renewed or a wider one,
     /// unless its body is a stream.
@@ -132,11 +132,6 @@ impl Session {
         self.keeper.end().await
     }
 
-    /// Takes the tokens out of the store, and leaves the grant as it is.
-    pub async fn forget(&self) -> Result<(), Error> {
-        self.keeper.forget().await
-    }
-
     async fn attempt(
         &self,
         http: &reqwest::Client,
@@ -159,7 +154,8 @@ impl Session {
     /// Tokens with the `needed` scopes that `refused` lacks, if the user gives them.
     async fn step_up(&self, refused: &Tokens, needed: &[String]) -> Result<Option<Tokens>, Error> {
         let Some(prompt) = &self.prompt else { return Ok(None) };
-        let (_asking, held) = (self.asking.lock().await, self.fresh_tokens().await?);
+        let (_asking, _elsewhere) = (self.asking.lock().await, self.keeper.lock_asking().await?);
+        let held = self.keeper.latest().await?;
         let missing: BTreeSet<_> =
             needed.iter().filter(|scope| !refused.scopes.contains(scope)).cloned().collect();
         let suffices = |tokens: &Tokens| missing.iter().all(|scope| tokens.scopes.contains(scope));
@@ -178,8 +174,10 @@ impl Session {
             .origin
             .declined
             .extend(ask.scopes.into_iter().filter(|scope| !wider.scopes.contains(scope)));
-        let old = self.keeper.replace(wider.clone()).await?;
-        self.keeper.agent.give_up(Some(old)).await;
+        let replaced = self.keeper.replace(wider.clone()).await;
+        // After a logout meanwhile, it is the new grant that nobody holds.
+        self.keeper.agent.give_up(Some(replaced.clone().unwrap_or_else(|_| wider.clone()))).await;
+        replaced?;
         Ok(suffices(&wider).then_some(wider))
     }
 }

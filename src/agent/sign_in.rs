@@ -75,7 +75,7 @@ impl Agent {
 
     /// Goes on with the user's tokens in the store, and never asks.
     pub async fn restore(&self) -> Result<Session, Error> {
-        self.restore_from(self.entry("user")).await
+        self.restore_from(self.entry(None)).await
     }
 
     /// Goes on with what [`Session::tokens`] or [`Session::delegate`] gave, apart from any store.
@@ -85,8 +85,7 @@ impl Agent {
 
     /// Gets a token for scopes that need no user. The agent must have a secret or a key.
     pub async fn act_as_itself(&self, ask: &Ask) -> Result<Session, Error> {
-        let entry =
-            self.entry(&sha256(format!("{:?}", ask.params(&self.found.service)).as_bytes()));
+        let entry = self.entry(Some(ask));
         match self.restore_from(entry.clone()).await {
             Err(Error::NotSignedIn(_)) => {}
             restored => return restored,
@@ -98,12 +97,19 @@ impl Agent {
         self.session(tokens, entry)
     }
 
+    /// Takes the user's tokens, or those that it got `as_itself`, out of the store, and revokes nothing.
+    pub async fn forget(&self, as_itself: Option<&Ask>) -> Result<(), Error> {
+        let Some(entry) = self.entry(as_itself) else { return Ok(()) };
+        let _lock = entry.lock().await?;
+        entry.remove().await
+    }
+
     /// Keeps the tokens of a grant that a user has just given.
     pub(super) async fn begin(&self, mut tokens: Tokens) -> Result<Session, Error> {
         let asked = tokens.origin.asked.scopes.iter();
         tokens.origin.declined =
             asked.filter(|scope| !tokens.scopes.contains(scope)).cloned().collect();
-        let entry = self.entry("user");
+        let entry = self.entry(None);
         if let Some(entry) = &entry {
             self.give_up(entry.swap(&tokens).await?).await;
         }
@@ -151,7 +157,11 @@ impl Agent {
     }
 
     /// A service that comes to name another issuer finds none of the old one's tokens.
-    fn entry(&self, whose: &str) -> Option<Entry> {
+    fn entry(&self, as_itself: Option<&Ask>) -> Option<Entry> {
+        let own = |ask: &Ask| {
+            sha256(serde_json::json!(ask.params(&self.found.service)).to_string().as_bytes())
+        };
+        let whose = as_itself.map_or("user".into(), own);
         let name =
             format!("{} {} {} {whose}", self.found.service, self.found.issuer, self.client_id);
         self.store.clone().map(|store| Entry::new(store, name))

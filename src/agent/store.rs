@@ -109,6 +109,10 @@ impl Entry {
         Self { store, name }
     }
 
+    pub fn beside(&self, purpose: &str) -> Self {
+        Self::new(self.store.clone(), format!("{} {purpose}", self.name))
+    }
+
     pub async fn lock(&self) -> Result<Box<dyn Send>, Error> {
         self.run(|store, name| store.lock(name)).await
     }

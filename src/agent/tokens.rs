@@ -38,6 +38,8 @@ pub struct Tokens {
     pub authorization_details: Vec<AuthorizationDetail>,
     /// When a third of the access token's life is left.
     pub(super) renew_at: i64,
+    /// When a renewal last failed for an outage, for the processes that waited for it.
+    pub(super) unreachable_at: Option<jiff::Timestamp>,
     pub(super) origin: Origin,
 }
 
@@ -55,7 +57,9 @@ pub(super) struct Origin {
 pub(super) struct Answer {
     access_token: Secret,
     token_type: String,
-    expires_in: Option<u32>,
+    /// Some servers send it as text, or with a fraction.
+    #[serde(default)]
+    expires_in: Value,
     refresh_token: Option<Secret>,
     scope: Option<String>,
     #[serde(default)]
@@ -175,7 +179,9 @@ impl Agent {
                 excerpt(&answer.token_type)
             )));
         }
-        let (now, life) = (self.clock.seconds(), i64::from(answer.expires_in.unwrap_or(u32::MAX)));
+        let life = answer.expires_in.as_f64().or_else(|| answer.expires_in.as_str()?.parse().ok());
+        let (now, life) =
+            (self.clock.seconds(), i64::from(life.map_or(u32::MAX, |seconds| seconds as u32)));
         let details = answer.authorization_details.into_iter();
         Ok(Tokens {
             issuer: self.found.issuer.clone(),
@@ -190,6 +196,7 @@ impl Agent {
             authorization_details: details
                 .filter_map(|entry| serde_json::from_value(entry).ok())
                 .collect(),
+            unreachable_at: None,
             renew_at: now + life * 2 / 3,
             origin: Origin { asked: ask.clone(), ..Origin::default() },
         })

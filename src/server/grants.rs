@@ -29,7 +29,7 @@ pub(super) struct Term {
     pub seconds: Option<i64>,
 }
 
-pub(super) const DAY: i64 = 24 * 60 * 60;
+const DAY: i64 = 24 * 60 * 60;
 
 /// The first is chosen unless the user picks another.
 pub(super) const TERMS: [Term; 4] = [

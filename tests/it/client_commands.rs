@@ -105,6 +105,12 @@ async fn from_discovery_to_logout_with_an_exit_code_for_each_failure() {
         .unwrap();
     eventually(async || terminal.run("call POST URL/events -d {}").0 == 5).await;
     assert_eq!(terminal.run("token URL").0, 5);
+    for code in [6, 6, 6, 6, 6, 8] {
+        assert_eq!(
+            terminal.asking("login URL --exactly", &[&[("decision", "deny")]]).await.0,
+            code
+        );
+    }
     world.stop().await;
     let terminal = Terminal(&world);
     assert_eq!(
@@ -119,6 +125,11 @@ async fn verbose_shows_each_exchange_and_no_secret() {
     let (_service, terminal) = (world.guard().await, Terminal(&world));
     let (code, _, mut log) = terminal.asking("login URL --device --dpop --verbose", &[&[]]).await;
     assert_eq!((code, terminal.run("token URL").0), (0, 1));
+    let by_browser = terminal.asking("login URL --dpop -v", &[&[]]).await.2;
+    assert!(
+        by_browser.contains(r#""code_verifier":"…""#) && !by_browser.contains("hpc_"),
+        "{by_browser}"
+    );
     log += &["call GET URL/events -v", "logout URL -v"].map(|line| terminal.run(line).2).concat();
     for shown in [
         "/register",
@@ -176,6 +187,10 @@ async fn an_agent_logs_in_as_itself_with_a_key_that_the_command_made_or_with_a_s
         0
     );
     assert!(terminal.run("call GET URL/holidays").1.contains("Good Friday"));
+    std::fs::remove_file(world.database.dir.path().join("agent.pem")).unwrap();
+    assert_eq!(["logout URL", "logout URL --force"].map(|line| terminal.run(line).0), [1, 0]);
+    let mut files = world.database.dir.path().join("tokens").read_dir().unwrap();
+    assert!(files.all(|file| file.unwrap().metadata().unwrap().len() == 0));
 
     let ((id, secret), file) =
         (world.confidential(&[]).await, world.database.dir.path().join("secret"));

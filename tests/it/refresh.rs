@@ -77,3 +77,57 @@ async fn a_rotation_or_a_revocation_by_another_node_counts_here_at_once() {
     other.admin().revoke_grant(claims_of(&access)["grant"].as_str().unwrap()).await.unwrap();
     here.refresh(&fourth, &[]).await.refused(400, "invalid_grant", "revoked");
 }
+
+#[tokio::test]
+async fn a_refresh_that_repeats_a_scope_which_the_user_unticked_gets_the_rest() {
+    let World { alice, .. } = &World::new().await;
+    let page = alice.asked(&[("scope", "calendar:read calendar:write")]).await;
+    let code = &send(alice.decision(&page, &[])).await.redirected()["code"];
+    let token = alice.exchange(code, &[]).await.text("refresh_token");
+    for beyond in ["calendar:write offline_access", "calendar:read holidays:read"] {
+        alice.refresh(&token, &[("scope", beyond)]).await.refused(
+            400,
+            "invalid_scope",
+            "not in the grant",
+        );
+    }
+    assert_eq!(
+        alice.refresh(&token, &[("scope", "calendar:read calendar:write")]).await.text("scope"),
+        "calendar:read"
+    );
+}
+
+#[tokio::test]
+async fn a_bound_token_whose_successor_was_lost_works_until_that_is_used() {
+    let (world, key) = (World::new().await, Key::p256());
+    let refresh = async |token: &str| {
+        world
+            .alice
+            .token_by(&key, &[("grant_type", "refresh_token"), ("refresh_token", token)])
+            .await
+    };
+    let first = world.alice.bound(&key, "calendar:read").await.text("refresh_token");
+    let lost = refresh(&first).await.text("refresh_token");
+    world.advance(61);
+    let proof = || {
+        key.proof_with(
+            "POST",
+            &world.url("/token"),
+            "",
+            json!({}),
+            json!({ "iat": world.clock.seconds() }),
+        )
+    };
+    let late = async |token: &str| {
+        send(
+            world
+                .alice
+                .post("/token", &[("grant_type", "refresh_token"), ("refresh_token", token)])
+                .header("dpop", proof()),
+        )
+        .await
+    };
+    assert_eq!(late(&first).await.text("refresh_token"), lost);
+    late(&lost).await.text("refresh_token");
+    late(&first).await.refused(400, "invalid_grant", "already used");
+}

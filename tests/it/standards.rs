@@ -231,3 +231,18 @@ async fn metadata_is_json_with_no_empty_member_and_each_registration_has_its_own
         );
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn guessing_at_a_secret_or_a_token_is_slowed() {
+    let (world, client) = (World::new().await, client());
+    for path in ["/token", "/revoke", "/introspect"] {
+        let guess = || client.post(world.url(path)).basic_auth("agt_any", Some("guess")).send();
+        let is_slowed = async || {
+            futures_util::future::join_all((0..50).map(|_| guess()))
+                .await
+                .into_iter()
+                .any(|reply| reply.unwrap().status() == 429)
+        };
+        eventually(is_slowed).await;
+    }
+}

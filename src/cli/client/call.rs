@@ -13,7 +13,6 @@ use super::kept::Kept;
 use super::login::prompt;
 use crate::agent::Error;
 use crate::cli::Output;
-use crate::protocol::excerpt;
 
 /// The guard ends a stream with its token, which lasts no longer than this.
 const LONGEST: Duration = Duration::from_secs(crate::protocol::MAX_TOKEN_LIFETIME.unsigned_abs());
@@ -72,9 +71,7 @@ fn headers(lines: &[String]) -> anyhow::Result<HeaderMap> {
                 HeaderValue::try_from(value.trim()).ok()?,
             ))
         });
-        parsed.with_context(|| {
-            format!("--header `{}` is not of the form \"Name: value\"", excerpt(line))
-        })
+        parsed.context(r#"a --header is not of the form "Name: value""#)
     };
     lines.iter().map(header).collect()
 }

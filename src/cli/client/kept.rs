@@ -88,12 +88,15 @@ impl Kept {
     /// Gives the access up, and forgets it. With `force`, it forgets whatever the server says.
     pub async fn end(&self, store: &Store, force: bool) -> anyhow::Result<()> {
         let ended = async {
-            let session = self.session(store.clone()).await?;
-            let revoked = session.revoke().await;
+            let revoked =
+                async { anyhow::Ok(self.session(store.clone()).await?.revoke().await?) }.await;
             if force {
-                session.forget().await?;
+                // With no credential, which may be what is missing.
+                let agent =
+                    Agent::new(self.discovery.clone(), &self.client_id)?.with_store(store.clone());
+                agent.forget(self.as_itself.as_ref()).await?;
             }
-            anyhow::Ok(revoked?)
+            revoked
         };
         match ended.await {
             Err(error) if matches!(error.downcast_ref(), Some(Error::NotSignedIn(_))) => {}

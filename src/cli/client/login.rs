@@ -13,14 +13,15 @@ use crate::cli::Output;
 use crate::protocol::{Bounds, excerpt};
 
 pub(super) async fn run(options: Login, output: Output) -> anyhow::Result<()> {
-    let (store, url, mut ask) = (options.place.store()?, &options.place.url, options.wanted.ask()?);
-    if options.exactly {
-        ask = ask.exactly();
-    }
+    let (store, url) = (options.place.store()?, &options.place.url);
     let found = match &options.client_id {
         Some(id) => Agent::discover(url, id.trim()).await?,
         None => Agent::register(url, &options.name).await?,
     };
+    let mut ask = options.wanted.ask(&found).await?;
+    if options.exactly {
+        ask = ask.exactly();
+    }
     let secret = options.secret_stdin.then(|| io::read_to_string(io::stdin())).transpose()?;
     if let Some(issuer) = &options.issuer {
         found.clone().with_secret(issuer.as_str(), "")?;
@@ -38,7 +39,7 @@ pub(super) async fn run(options: Login, output: Output) -> anyhow::Result<()> {
     let earlier = Kept::load(&store, service)?;
     let session = if options.as_itself {
         // What the store holds may be from another credential, or bound when this should not be.
-        agent.act_as_itself(&ask).await?.forget().await?;
+        agent.forget(Some(&ask)).await?;
         agent.act_as_itself(&ask).await?
     } else {
         agent.sign_in_anew(&ask, &prompt(options.device, !options.no_browser, output)).await?
@@ -84,7 +85,7 @@ pub(super) fn prompt(device: bool, may_open: bool, output: Output) -> Prompt {
 }
 
 impl Wanted {
-    pub(super) fn ask(&self) -> anyhow::Result<Ask> {
+    pub(super) async fn ask(&self, agent: &Agent) -> anyhow::Result<Ask> {
         let mut ask = Ask::scopes(listed(&self.scope));
         for given in listed(&self.detail) {
             let wrong =
@@ -93,10 +94,15 @@ impl Wanted {
             ask = ask.details(resource, [detail]);
         }
         let period = Bounds { from: self.from, until: self.until, ids: None };
-        let resources: BTreeSet<_> =
-            listed(&self.scope).filter_map(|scope| scope.split(':').next()).collect();
-        let limited = resources.into_iter().filter(|_| period.has_period());
-        Ok(limited.fold(ask, |ask, resource| ask.only(resource, period.clone())))
+        if !period.has_period() {
+            return Ok(ask);
+        }
+        let about = agent.capabilities().await?["resources"].take();
+        let resources = listed(&self.scope).filter_map(|scope| scope.split(':').next());
+        let timed: BTreeSet<_> =
+            resources.filter(|resource| about[resource].get("time").is_some()).collect();
+        anyhow::ensure!(!timed.is_empty(), "the service cannot limit these scopes to a period");
+        Ok(timed.into_iter().fold(ask, |ask, resource| ask.only(resource, period.clone())))
     }
 }
 

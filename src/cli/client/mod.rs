@@ -31,7 +31,8 @@ pub(super) async fn run(command: Command, output: Output) -> anyhow::Result<Exit
     match done.map_err(anyhow::Error::downcast::<Error>) {
         Ok(()) => Ok(ExitCode::SUCCESS),
         Err(Ok(error)) => Ok(explain(&error, output)),
-        Err(Err(other)) => Err(other),
+        Err(Err(other)) if other.is::<io::Error>() && other.chain().len() == 1 => Err(other),
+        Err(Err(other)) => Ok(explain(&Error::Invalid(format!("{other:#}")), output)),
     }
 }
 
@@ -45,9 +46,9 @@ async fn token(Token { place, sub_agent, wanted }: Token, output: Output) -> any
             "the token is bound to a key, so only `hallpass call` can use it; log in without --dpop"
         );
     }
-    let session = kept.session(store).await?;
+    let session = kept.session(store.clone()).await?;
     let tokens = match sub_agent {
-        Some(name) => session.delegate(&wanted.ask()?, &name).await?,
+        Some(name) => session.delegate(&wanted.ask(&kept.agent(store)?).await?, &name).await?,
         None => session.fresh_tokens().await?,
     };
     let token = tokens.access_token.expose();
@@ -85,26 +86,18 @@ fn explain(error: &Error, output: Output) -> ExitCode {
             (6, "denied", (String::new(), json!({ "narrower": narrower })))
         }
         Error::InsufficientScope { scopes, .. } => {
-            let advice = format!(
-                "add --step-up, or log in again for more; the call needs: {}",
-                scopes.join(" ")
-            );
+            let advice = "to ask the user for more, use `call --step-up`, or `login` again".into();
             (7, "insufficient_scope", (advice, json!({ "scopes": scopes })))
         }
-        Error::RateLimited { retry_after, .. } => (
-            8,
-            "rate_limited",
-            (String::new(), json!({ "retry_after": retry_after.map(|wait| wait.as_secs()) })),
-        ),
+        Error::RateLimited { retry_after, .. } => {
+            let seconds = retry_after.map(|wait| wait.as_secs());
+            let advice = seconds.map(|seconds| format!("try again in {seconds} seconds"));
+            (8, "rate_limited", (advice.unwrap_or_default(), json!({ "retry_after": seconds })))
+        }
         Error::Unavailable(_) => (9, "unavailable", nothing),
         Error::Refused { status, body, .. } => {
-            let body = serde_json::from_str(body).unwrap_or(Value::Null);
-            let shown = if body.is_null() || body.get("error_description").is_some() {
-                String::new()
-            } else {
-                body.to_string()
-            };
-            (10, "refused", (shown, json!({ "status": status.as_u16(), "body": body })))
+            let body = serde_json::from_str(body).unwrap_or(Value::from(&**body));
+            (10, "refused", (String::new(), json!({ "status": status.as_u16(), "body": body })))
         }
         Error::Untrusted(_) => (11, "untrusted", nothing),
         Error::Invalid(_) | Error::Store(_) => (1, "other", nothing),

@@ -25,7 +25,7 @@ impl Authorization {
             AccessDenied
                 .because("the service holds another user's data, and only its owner can grant it")
         } else if let Some(end) =
-            app.store.exhausted_until(self.denials(user), MAX_DENIALS, now).await?
+            app.store.exhausted_until(self.denials(app, user).await?, MAX_DENIALS, now).await?
         {
             let wait = end.abs_diff(now);
             let why = format!(
@@ -69,12 +69,15 @@ impl Authorization {
                 .commit(Write::put_agent(&self.agent.id, &self.agent.profile, None, None))
                 .await?;
         }
+        let mut declined = self.asked.access.clone();
+        declined.retain(|scope| !access.has_scope(scope.as_str()));
         let write = Write::add_grant(NewGrant {
             id: &id,
             user: &user.id,
             agent: &self.agent.id,
             service: service.url.as_str(),
             access,
+            declined: declined.scope_list(),
             manifest: service.manifest.version(),
             created_at: now,
             expires_at: term.seconds.map(|seconds| now + seconds),
@@ -89,7 +92,11 @@ impl Authorization {
             fields: service.manifest.shared_fields(access).into_iter().map(Into::into).collect(),
             ..self.record(app, user, access, Outcome::Allowed, trace)
         };
-        if app.store.commit(write.forget_attempts(self.denials(user)).record(&record)).await? {
+        if app
+            .store
+            .commit(write.forget_attempts(self.denials(app, user).await?).record(&record))
+            .await?
+        {
             return Ok(next);
         }
         let refusal = InvalidTarget.because("the service was removed, or has another owner");
@@ -107,7 +114,12 @@ impl Authorization {
         );
         let next = self.refuse(app, user, &refusal, trace).await?;
         app.store
-            .commit(Write::attempt(&self.denials(user), MAX_DENIALS, app.clock.seconds(), WINDOW))
+            .commit(Write::attempt(
+                &self.denials(app, user).await?,
+                MAX_DENIALS,
+                app.clock.seconds(),
+                WINDOW,
+            ))
             .await?;
         Ok(next)
     }
@@ -131,14 +143,15 @@ impl Authorization {
     }
 
     /// What denials are counted by. A new id costs a stranger nothing, so it resets no count.
-    fn denials(&self, user: &User) -> Hash {
+    async fn denials(&self, app: &App, user: &User) -> Result<Hash, Failure> {
         let asker = match self.agent.profile.vouched_by {
             Voucher::Operator => &self.agent.id,
+            _ if app.store.has_allowed(&user.id, &self.agent.id).await? => &self.agent.id,
             Voucher::Domain | Voucher::Itself => {
                 self.agent.profile.operator.as_deref().unwrap_or_default()
             }
         };
-        Hash::of(format!("denials\0{}\0{asker}", user.id))
+        Ok(Hash::of(format!("denials\0{}\0{asker}", user.id)))
     }
 
     fn record<'a>(

@@ -36,6 +36,8 @@ pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens
     let in_grace = keyed.is_ok()
         && behind <= MAX_BEHIND
         && recent.iter().any(|(_, first)| *first <= token.generation);
+    // Only the key's holder can have a bound token, so one whose successor never arrived is no theft.
+    let in_grace = in_grace || (keyed.is_ok() && grant.bound_key.is_some() && behind == 1);
     if behind > 0 && !in_grace && grant.revoked_at.is_none() {
         app.revoke(
             &grant,
@@ -57,7 +59,12 @@ pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens
         return Err(unknown().into());
     }
 
-    let wanted = Wanted::read(params, params.get("scope"))?;
+    // Some clients repeat the scopes of their first request, whatever they were granted.
+    let asked = params.get("scope").unwrap_or_default();
+    let granted =
+        asked.split(' ').filter(|scope| !grant.declined.split(' ').any(|own| own == *scope));
+    let granted = Some(Vec::from_iter(granted).join(" ")).filter(|scopes| scopes.contains(':'));
+    let wanted = Wanted::read(params, Some(granted.as_deref().unwrap_or(asked)))?;
     if behind > 0 {
         return issue(request, &wanted, Basis::Grant(&grant, token.secret), Write::default()).await;
     }

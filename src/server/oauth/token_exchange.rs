@@ -8,13 +8,16 @@ use super::token::Exchange;
 use super::wanted::Wanted;
 use crate::protocol::ErrorCode::InvalidRequest;
 use crate::protocol::names::{ACCESS_TOKEN, JWT};
-use crate::protocol::{Access, Actor, Claims, Refusal};
+use crate::protocol::{Access, Actor, Claims, Ending, Refusal};
+use crate::server::GrantStatus;
 use crate::server::error::Failure;
 use crate::server::params::Params;
 use crate::server::store::Write;
 
 /// How many times one token may be handed on.
 const MAX_DEPTH: usize = 5;
+/// The account page lists them all.
+const MAX_LIVE: i64 = 500;
 const MAX_NAME: usize = 40;
 
 pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens>, Failure> {
@@ -32,6 +35,14 @@ pub(super) async fn exchange(request: &mut Exchange<'_>) -> Result<Option<Tokens
     };
     *request.record =
         grant.iter().fold(request.record.clone(), |record, grant| grant.named_in(record));
+
+    if let Some(grant) = &grant
+        && app.store.count_delegations(&grant.id, app.clock.seconds()).await? >= MAX_LIVE
+    {
+        return Err(InvalidRequest
+            .because("the grant has 500 sub-agents with tokens already")
+            .into());
+    }
 
     let mut most = Access::from_authorization_details(&parent.authorization_details)
         .map_err(|_| dead("subject_token"))?;
@@ -62,7 +73,21 @@ async fn live_token(request: &Exchange<'_>, name: &str) -> Result<Arc<Claims>, F
     if !matches!(request.params.require(&format!("{name}_type"))?, ACCESS_TOKEN | JWT) {
         return Err(InvalidRequest.because(format!("{name}_type must be {ACCESS_TOKEN}")).into());
     }
-    Ok(request.app.live_claims(token).await?.ok_or_else(|| dead(name))?)
+    let app = request.app;
+    if let Some(claims) = app.live_claims(token).await? {
+        return Ok(claims);
+    }
+    let grant = app
+        .signed_claims(token)
+        .filter(|claims| request.client.holds(claims))
+        .and_then(|claims| claims.grant);
+    let grant = app.store.grant(&grant.unwrap_or_default()).await?;
+    Err(match grant.map(|grant| grant.status(app.clock.seconds())) {
+        Some(GrantStatus::Revoked) => dead(name).ended(Ending::Revoked),
+        Some(GrantStatus::Expired) => dead(name).ended(Ending::PermissionExpired),
+        _ => dead(name),
+    }
+    .into())
 }
 
 fn dead(name: &str) -> Refusal {

@@ -11,6 +11,10 @@ use crate::server::secret::Hash;
 use crate::server::store::{Json, Waiting, Write};
 use crate::server::{App, Secret, Voucher};
 
+/// How many undecided requests are kept: for each address or, behind a proxy, in all.
+const FROM_ONE_ADDRESS: i64 = 1000;
+const FROM_ANYWHERE: i64 = 10_000;
+
 impl App {
     /// Stores `params`, to be found by `secret` or by `user_code`.
     pub(super) async fn keep_waiting(
@@ -26,8 +30,11 @@ impl App {
         }
         // Anyone can send the requests of any other agent, and must not be able to fill the database.
         let is_known = client.profile.vouched_by == Voucher::Operator && client.is_confidential();
-        let sender = (self.rate.is_some() && !is_known)
-            .then(|| Hash::of(self.keys.derive("sender", format!("{address:?}").as_bytes())));
+        let (sender, most) = match &self.rate {
+            Some(_) => (format!("{address:?}"), FROM_ONE_ADDRESS),
+            None => (String::new(), FROM_ANYWHERE),
+        };
+        let sender = (!is_known).then(|| Hash::of(self.keys.derive("sender", sender.as_bytes())));
         let now = self.clock.seconds();
         let request = Waiting {
             hash: secret.hash(),
@@ -37,7 +44,7 @@ impl App {
             expires_at: now + Waiting::LIFETIME,
             decision: Json(None),
         };
-        if !self.store.commit(Write::add_request(request, sender, now)).await? {
+        if !self.store.commit(Write::add_request(request, sender, most, now)).await? {
             let refusal = TemporarilyUnavailable
                 .because("too many requests are waiting for users; try later");
             return Err(refusal.with_status(StatusCode::TOO_MANY_REQUESTS).into());

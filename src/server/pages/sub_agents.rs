@@ -1,12 +1,12 @@
 //! The sub-agents that an agent has handed tokens to, in words for its user.
 
+use std::collections::HashSet;
+
 use super::when::When;
 use crate::Manifest;
 use crate::protocol::Actor;
 use crate::server::store::Grant;
 use crate::server::{App, Error};
-
-const SHOWN: i64 = 10;
 
 pub(super) struct SubAgent {
     /// Its name, and then those of the sub-agents that it got its token through.
@@ -14,22 +14,29 @@ pub(super) struct SubAgent {
     /// The labels of its scopes.
     pub scopes: Vec<String>,
     pub until: When,
-    pub has_ended: bool,
 }
 
 impl SubAgent {
-    /// Those that had a token in the last day, the latest first.
+    /// Each that holds a token now.
     pub async fn all(app: &App, grant: &Grant, manifest: &Manifest) -> Result<Vec<Self>, Error> {
-        let (now, mut all) = (app.clock.seconds(), Vec::new());
-        for delegation in app.store.delegations(&grant.id, SHOWN).await? {
+        let (now, mut all, mut listed) = (app.clock.seconds(), Vec::new(), HashSet::new());
+        for claims in app.store.delegations(&grant.id, now).await? {
+            let key =
+                (claims.sub_agents().map(str::to_owned).collect::<Vec<_>>(), claims.scope.clone());
+            if listed.contains(&key) || app.store.is_revoked(&claims).await? {
+                continue;
+            }
             let mut names = Vec::new();
-            for id in delegation.chain.iter() {
+            for id in &key.0 {
                 names.push(name(app, id).await?);
             }
-            let scopes = delegation.scope.split(' ').filter_map(|scope| manifest.scopes.get(scope));
-            let end = delegation.expires_at.min(grant.revoked_at.unwrap_or(i64::MAX));
-            let scopes = scopes.map(|info| info.label.clone()).collect();
-            all.push(Self { names, scopes, until: When::new(end, now), has_ended: end <= now });
+            let scopes = claims.scope.split(' ').filter_map(|scope| manifest.scopes.get(scope));
+            all.push(Self {
+                names,
+                scopes: scopes.map(|info| info.label.clone()).collect(),
+                until: When::new(claims.exp, now),
+            });
+            listed.insert(key);
         }
         Ok(all)
     }

@@ -11,7 +11,7 @@ use crate::server::secret::Hash;
 macro_rules! grants {
     ($rest:literal) => {
         concat!(
-            "SELECT grants.id, user_id, agent_id, service, access, manifest, created_at,
+            "SELECT grants.id, user_id, agent_id, service, access, declined, manifest, created_at,
                     grants.expires_at,
                     COALESCE(revoked_at, users.removed_at, agents.removed_at) AS revoked_at,
                     code_challenge, redirect_uri, bound_key, generation, refresh_hash, rotations, profile,
@@ -33,6 +33,8 @@ pub(in crate::server) struct Grant {
     pub service: String,
     #[sqlx(try_from = "String")]
     pub access: Json<Access>,
+    /// The scopes that the user left unticked, with spaces between.
+    pub declined: String,
     /// The version that the user saw.
     pub manifest: String,
     pub created_at: i64,
@@ -60,6 +62,13 @@ impl Store {
     pub async fn grant_by_code(&self, code: Hash) -> Result<Option<Grant>, Error> {
         let query = sqlx::query_as(grants!("WHERE code_hash = $1"));
         Ok(query.bind(code).fetch_optional(&self.pool).await?)
+    }
+
+    /// Whether the user has ever allowed the agent anything.
+    pub async fn has_allowed(&self, user: &str, agent: &str) -> Result<bool, Error> {
+        let query =
+            sqlx::query("SELECT id FROM grants WHERE user_id = $1 AND agent_id = $2 LIMIT 1");
+        Ok(query.bind(user).bind(agent).fetch_optional(&self.pool).await?.is_some())
     }
 
     /// The next page of all grants, by id.
@@ -95,6 +104,7 @@ pub(in crate::server) struct NewGrant<'a> {
     pub agent: &'a str,
     pub service: &'a str,
     pub access: &'a Access,
+    pub declined: String,
     pub manifest: &'a str,
     pub created_at: i64,
     pub expires_at: Option<i64>,
@@ -110,8 +120,8 @@ impl Write {
     /// Fails its condition if the service was removed or has another owner, or the request is decided.
     pub fn add_grant(new: NewGrant<'_>) -> Self {
         let sql = "INSERT INTO grants (id, user_id, agent_id, service, access, manifest, created_at,
-                                       expires_at, code_hash, code_challenge, redirect_uri, bound_key)
-                   SELECT $1, $2, $3, url, $5, $6, $7, $8, $9, $10, $11, $12 FROM services
+                                       expires_at, code_hash, code_challenge, redirect_uri, bound_key, declined)
+                   SELECT $1, $2, $3, url, $5, $6, $7, $8, $9, $10, $11, $12, $14 FROM services
                    WHERE url = $4 AND (owner IS NULL OR owner = (SELECT login FROM users WHERE id = $2))
                      AND ($13 IS NULL OR EXISTS (SELECT 1 FROM requests WHERE hash = $13 AND decision IS NULL))";
         let arguments = [
@@ -128,6 +138,7 @@ impl Write {
             new.redirect_uri.into(),
             Argument::Text(new.bound_key),
             new.request.clone().into(),
+            (&new.declined).into(),
         ];
         let keep = "UPDATE agents SET expires_at = NULL WHERE id = $1 AND expires_at IS NOT NULL";
         let write = Self::default().only_if(sql, arguments).run(keep, [new.agent.into()]);

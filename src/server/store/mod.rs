@@ -33,7 +33,6 @@ pub(super) use {
 };
 
 use super::Error;
-use super::grants::DAY;
 use crate::protocol::CLOCK_SKEW;
 
 pub(super) struct Store {
@@ -79,7 +78,7 @@ impl Store {
             .run("DELETE FROM used WHERE expires_at < $1", [(now - CLOCK_SKEW).into()])
             // A device that polls late is still told that its code has expired.
             .run("DELETE FROM requests WHERE expires_at < $1", [(now - Waiting::LIFETIME).into()])
-            .run("DELETE FROM delegations WHERE expires_at < $1", [(now - DAY).into()])
+            .run("DELETE FROM delegations WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM agents WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM feed WHERE expires_at < $1", [now.into()]);
         self.commit(write).await.map(drop)

@@ -8,9 +8,6 @@ use crate::protocol::ErrorBody;
 use crate::server::Error;
 use crate::server::secret::Hash;
 
-/// How many undecided requests one address may have.
-const MAX_FROM_ONE_SENDER: i64 = 1000;
-
 #[derive(sqlx::FromRow)]
 pub(in crate::server) struct Waiting {
     pub hash: Hash,
@@ -50,8 +47,8 @@ impl Store {
 }
 
 impl Write {
-    /// Fails its condition if `sender` has too many waiting, or the user code is taken.
-    pub fn add_request(request: Waiting, sender: Option<Hash>, now: i64) -> Self {
+    /// Fails its condition if `sender` has `most` waiting, or the user code is taken.
+    pub fn add_request(request: Waiting, sender: Option<Hash>, most: i64, now: i64) -> Self {
         let sql = "INSERT INTO requests (hash, user_code, agent_id, params, expires_at, sender)
                    SELECT $1, $2, $3, $4, $5, $6
                    WHERE (SELECT COUNT(*) FROM requests
@@ -65,7 +62,7 @@ impl Write {
             request.expires_at.into(),
             sender.into(),
             now.into(),
-            MAX_FROM_ONE_SENDER.into(),
+            most.into(),
         ];
         Self::default().only_if(sql, arguments)
     }

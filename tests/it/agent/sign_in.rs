@@ -91,8 +91,18 @@ async fn many_refused_calls_step_up_once_offering_no_withheld_detail_and_the_old
     let world = World::new().await;
     let both: Choices = &[("allow_scope", "calendar:read"), ("allow_scope", "calendar:write")];
     let (service, user) = (world.guard().await, User::new(&world, &[ALLOW, both]));
-    let session = agent(&world).await.sign_in(&reading(), user.browser()).await.unwrap();
-    let replies = futures_util::future::join_all((0..5).map(|_| write(&session))).await;
+    let run = async || {
+        agent(&world)
+            .await
+            .with_store(store(&world))
+            .sign_in(&reading(), user.browser())
+            .await
+            .unwrap()
+    };
+    let (session, other) = (run().await, run().await);
+    let replies =
+        futures_util::future::join_all([&session, &other].into_iter().cycle().take(5).map(write))
+            .await;
     assert!(replies.iter().all(Result::is_ok) && service.calls() == 5, "{replies:?}");
     assert_eq!(
         user.pages().iter().map(|page| page.contains("calendar:titles")).collect::<Vec<_>>(),

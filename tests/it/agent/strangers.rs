@@ -76,7 +76,7 @@ async fn metadata_about_another_party_or_with_an_unsafe_endpoint_is_not_used() {
 async fn a_plain_server_works_and_a_token_of_the_wrong_type_is_dropped() {
     let (url, seen) = stranger(
         json!({}),
-        Json(json!({ "access_token": "t", "token_type": "bearer", "unknown": 1 })),
+        Json(json!({ "access_token": "t", "token_type": "bearer", "expires_in": "3600", "unknown": 1 })),
     )
     .await;
     let agent = Agent::discover(&url, "an id").await.unwrap().with_secret(&url, "a:b").unwrap();
@@ -97,7 +97,11 @@ async fn a_device_polls_less_often_when_told_to_and_stops_at_a_refusal() {
         let (url, seen) = stranger(json!({}), (status, Json(json!({ "error": error })))).await;
         let result =
             Agent::discover(&url, "id").await.unwrap().sign_in_by_device(&reading(), |_| {}).await;
-        assert!(matches!(result, Err(Error::Expired(_) | Error::Denied { .. })));
+        let kind = format!("{:?}", result.err().unwrap());
+        let expected = [("server_error", "Unavailable"), ("access_denied", "Denied")]
+            .into_iter()
+            .find(|(code, _)| *code == error);
+        assert!(kind.starts_with(expected.map_or("Expired", |(_, kind)| kind)), "{kind}");
         seen.lock().unwrap().len()
     };
     let (no, down) = (StatusCode::BAD_REQUEST, StatusCode::SERVICE_UNAVAILABLE);
@@ -110,5 +114,32 @@ async fn a_device_polls_less_often_when_told_to_and_stops_at_a_refusal() {
     assert!(
         counts.0 <= 2 && counts.1 <= 3 && counts.2 == 1 && (2..=8).contains(&counts.3),
         "{counts:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_call_is_sent_once_and_fails_unless_the_answer_is_a_success() {
+    for (status, challenge) in [(401, r#"Basic realm="x""#), (308, ""), (422, "")] {
+        let (url, seen) = stranger(
+            json!({}),
+            (StatusCode::from_u16(status).unwrap(), [("www-authenticate", challenge)], "the cause"),
+        )
+        .await;
+        let tokens = json!({
+            "issuer": url, "service": url, "access_token": "t", "refresh_token": "r", "expires_at": i64::MAX, "renew_at": i64::MAX,
+            "scopes": [], "authorization_details": [], "origin": { "asked": Ask::default(), "is_itself": false, "declined": [] },
+        });
+        let session = Agent::discover(&url, "id")
+            .await
+            .unwrap()
+            .resume(serde_json::from_value(tokens).unwrap())
+            .unwrap();
+        fails!(write(&session).await, Error::Refused { description, .. } if description == "the cause");
+        assert_eq!(seen.lock().unwrap().len(), 1);
+    }
+    let (url, _) = stranger(json!({}), StatusCode::INTERNAL_SERVER_ERROR).await;
+    fails!(
+        Agent::discover(&url, "id").await.unwrap().act_as_itself(&reading()).await,
+        Error::Unavailable(_)
     );
 }

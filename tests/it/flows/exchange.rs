@@ -208,3 +208,28 @@ async fn a_registered_sub_agent_is_proven_by_its_own_token_keeps_its_limits_and_
     eventually(async || service.get("/events", &grandchild).await.status == 401).await;
     assert_eq!(service.get("/events", &token).await.status, 200);
 }
+
+#[tokio::test]
+async fn the_account_page_lists_every_sub_agent_that_holds_a_token_and_no_other() {
+    let world = World::new().await;
+    let (alice, tokens) = (&world.alice, parent(&world).await);
+    let parents = [
+        tokens.text("access_token"),
+        alice.refresh(&tokens.text("refresh_token"), &[]).await.text("access_token"),
+    ];
+    for index in 0..30 {
+        alice
+            .token(&handing(&parents[index % 2], &[("sub_agent", &format!("Helper {index}"))]))
+            .await
+            .text("access_token");
+    }
+    let listed = async || alice.open("/account").await.body.matches("<p><bdi>“Helper").count();
+    assert_eq!(listed().await, 30);
+    world.revoke(&parents[0]).await;
+    assert_eq!(listed().await, 15);
+    world.revoke(&tokens.text("refresh_token")).await;
+    assert_eq!(
+        (listed().await, &alice.token(&handing(&parents[1], &[])).await.json()["reason"]),
+        (0, &json!("revoked"))
+    );
+}

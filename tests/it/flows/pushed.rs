@@ -96,6 +96,15 @@ async fn a_proof_or_a_thumbprint_binds_the_code_and_they_must_agree() {
     let (alice, proof) = (&world.alice, || key.proof("POST", &world.url("/par"), ""));
     let both = push(alice, &[("dpop_jkt", other.thumbprint())]).header("dpop", proof());
     send(both).await.refused(400, "invalid_dpop_proof", "dpop_jkt");
+    let (used, elsewhere) = (proof(), key.proof("POST", &world.url("/token"), ""));
+    assert_eq!(send(push(alice, &[]).header("dpop", &used)).await.status, 201);
+    for (proof, cause) in [(used, "already used"), (elsewhere, "htu")] {
+        send(push(alice, &[]).header("dpop", proof)).await.refused(
+            400,
+            "invalid_dpop_proof",
+            cause,
+        );
+    }
     for request in
         [push(alice, &[]).header("dpop", proof()), push(alice, &[("dpop_jkt", key.thumbprint())])]
     {

@@ -76,8 +76,15 @@ async fn an_agent_that_is_denied_five_times_in_a_row_waits_and_no_other_does() {
 }
 
 #[tokio::test]
-async fn registering_again_does_not_reset_the_count() {
+async fn registering_again_does_not_reset_the_count_which_spares_an_agent_that_was_allowed() {
     let world = World::new().await;
+    let id =
+        send(client().post(world.url("/register")).json(&json!({ "redirect_uris": [REDIRECT] })))
+            .await
+            .json()["client_id"]
+            .take();
+    let editor = Person { agent: id.as_str().unwrap().into(), ..world.alice.clone() };
+    editor.code(&[]).await;
     for attempt in 0..6 {
         let metadata =
             json!({ "client_name": format!("Pest {attempt}"), "redirect_uris": [REDIRECT] });
@@ -92,4 +99,5 @@ async fn registering_again_does_not_reset_the_count() {
         };
         assert_eq!(answer["error"], if attempt < 5 { "access_denied" } else { "slow_down" });
     }
+    assert_eq!(editor.asked(&[]).await.status, 200);
 }
