@@ -22,6 +22,8 @@ CREATE TABLE users (
     name       TEXT NOT NULL,
     login      TEXT UNIQUE, -- the name in lower case, until the user is removed
     password   TEXT NOT NULL,
+    email      TEXT, -- once it is verified
+    budget     TEXT NOT NULL DEFAULT '{}', -- JSON: limits across all agents
     removed_at BIGINT
 );
 
@@ -90,6 +92,7 @@ CREATE TABLE grants (
     created_at     BIGINT NOT NULL,
     expires_at     BIGINT,
     revoked_at     BIGINT,
+    revision       BIGINT NOT NULL DEFAULT 0, -- counts changes to its limits
     code_hash      TEXT NOT NULL UNIQUE,
     code_challenge TEXT NOT NULL, -- this and the next are empty for a device
     redirect_uri   TEXT NOT NULL,
@@ -109,6 +112,55 @@ CREATE TABLE delegations (
     claims     TEXT NOT NULL, -- JSON: those of the last such token
     expires_at BIGINT NOT NULL,
     PRIMARY KEY (grant_id, chain, scope, parent)
+);
+
+-- A call that spends, needed approval, or must run once.
+CREATE TABLE operations (
+    id         TEXT PRIMARY KEY,
+    user_id    TEXT NOT NULL, -- this and the next are empty for an agent that acts as itself
+    grant_id   TEXT NOT NULL,
+    agent_id   TEXT NOT NULL,
+    service    TEXT NOT NULL,
+    action     TEXT NOT NULL,
+    request    TEXT NOT NULL, -- a digest of who asked for what
+    state      TEXT NOT NULL,
+    shown      TEXT NOT NULL, -- JSON: the summary, terms, fields and broken limits
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT, -- of its approval, if it needed one
+    begun_at   BIGINT, -- when it was reserved
+    attempt    TEXT,   -- the guard's id for that, if it needed approval
+    once_key   TEXT,   -- a digest of who sent which idempotency key
+    answer     TEXT,   -- sealed by the guard
+    kept_until BIGINT  -- when the last two are dropped
+);
+CREATE UNIQUE INDEX operations_by_key ON operations (once_key) WHERE once_key IS NOT NULL;
+CREATE INDEX operations_by_attempt ON operations (attempt) WHERE attempt IS NOT NULL;
+CREATE INDEX operations_by_request ON operations (request, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX approvals_by_user ON operations (user_id, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX operations_by_grant ON operations (grant_id, created_at);
+CREATE INDEX operations_kept ON operations (kept_until) WHERE kept_until IS NOT NULL;
+CREATE INDEX operations_reserved ON operations (id) WHERE state = 'reserved';
+
+CREATE TABLE spending (
+    user_id  TEXT NOT NULL,
+    agent_id TEXT NOT NULL, -- empty for all of the user's agents together
+    currency TEXT NOT NULL,
+    totals   TEXT NOT NULL, -- JSON: what is spent or reserved in each current period
+    PRIMARY KEY (user_id, agent_id, currency)
+);
+
+CREATE TABLE outbox (
+    id       TEXT PRIMARY KEY,
+    job      TEXT NOT NULL, -- JSON: a notice, or one delivery of it
+    due_at   BIGINT NOT NULL,
+    attempts BIGINT NOT NULL DEFAULT 0
+);
+CREATE INDEX outbox_by_time ON outbox (due_at);
+
+CREATE TABLE subscriptions (
+    grant_id TEXT PRIMARY KEY REFERENCES grants (id),
+    url      TEXT NOT NULL,
+    salt     TEXT NOT NULL -- from which, with a key of the server's, its secret comes
 );
 
 CREATE TABLE feed (

@@ -114,9 +114,9 @@ impl Pending {
         if let Some(code) = answer.remove("error") {
             let retry_after = answer.get("retry_after").and_then(|seconds| seconds.parse().ok());
             let advice = Advice {
-                reason: None,
                 narrower_scope: answer.remove("narrower_scope"),
                 retry_after,
+                ..Advice::default()
             };
             let description = answer.remove("error_description").unwrap_or_default();
             return Err(Fault {

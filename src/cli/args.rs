@@ -64,6 +64,9 @@ pub(super) enum Command {
     /// List and revoke what users have granted
     #[command(subcommand)]
     Grant(Grant),
+    /// List and settle the actions whose outcome is not known
+    #[command(subcommand)]
+    Operation(Operation),
     /// Check and export the audit trail
     #[command(subcommand)]
     Audit(Audit),
@@ -112,6 +115,13 @@ pub(super) enum User {
         /// What services call this user: the `sub` of tokens [default: a random id]
         #[arg(long)]
         id: Option<String>,
+    },
+    /// Set the address for a user's notices, and count it as verified
+    Email {
+        /// The name that they log in with
+        name: String,
+        /// Their e-mail address
+        address: String,
     },
     /// Remove a user, which ends their grants and tokens
     Remove {
@@ -189,6 +199,23 @@ pub(super) enum Grant {
     Revoke {
         /// The id that `grant list` shows
         id: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub(super) enum Operation {
+    /// List the actions that are in progress, or whose outcome is not known
+    List,
+    /// Say how one ended, having asked the service
+    Settle {
+        /// The id that `operation list` shows
+        id: String,
+        /// The service performed it: count it as spent
+        #[arg(long, required_unless_present = "not_performed", conflicts_with = "not_performed")]
+        performed: bool,
+        /// The service did not: release it, and let a retry perform it
+        #[arg(long)]
+        not_performed: bool,
     },
 }
 

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{Config, Output};
 use crate::Manifest;
+use crate::guard::check_for_gateway;
 use crate::manifest::{Mistake, Mistakes};
 
 pub(super) fn run(
@@ -16,7 +17,8 @@ pub(super) fn run(
     output: Output,
 ) -> anyhow::Result<ExitCode> {
     let (mut sound, mut found) = (Vec::new(), Vec::new());
-    let mut paths = named.to_vec();
+    // Each manifest, and whether a gateway serves it.
+    let mut paths = Vec::from_iter(named.iter().map(|path| (path.clone(), false)));
     if named.is_empty() {
         match Config::load(file) {
             Ok(config) => {
@@ -24,14 +26,26 @@ pub(super) fn run(
                     "The configuration has no mistakes. The issuer is {}.",
                     config.settings.issuer
                 ));
-                paths.extend(config.services.into_iter().map(|service| service.manifest));
+                paths.extend(
+                    config
+                        .services
+                        .into_iter()
+                        .map(|service| (service.manifest.clone(), service.has_upstream())),
+                );
             }
             Err(mistakes) => found.push(mistakes),
         }
     }
     let mut earlier: Vec<(&Path, Manifest)> = Vec::new();
-    for path in &paths {
-        match Manifest::load(path).and_then(|manifest| alone(manifest, &earlier)) {
+    for (path, is_proxied) in &paths {
+        let servable = |manifest: Manifest| match check_for_gateway(&manifest) {
+            Err(error) if *is_proxied => Err(Mistakes::whole(
+                error.to_string(),
+                "take its terms from the request or a quote",
+            )),
+            _ => alone(manifest, &earlier),
+        };
+        match Manifest::load(path).and_then(servable) {
             Ok(manifest) => {
                 let (scopes, actions) = (manifest.scopes.len(), manifest.actions().len());
                 sound.push(format!(

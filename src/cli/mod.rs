@@ -9,6 +9,7 @@ mod demo;
 mod draft;
 mod grants;
 mod init;
+mod operations;
 mod output;
 mod register;
 mod response;
@@ -59,6 +60,9 @@ async fn run(args: Args, output: Output) -> anyhow::Result<ExitCode> {
             register::service(command, Config::load(file)?, output).await?
         }
         Command::Grant(command) => grants::run(command, Config::load(file)?, output).await?,
+        Command::Operation(command) => {
+            operations::run(command, Config::load(file)?, output).await?
+        }
         Command::Client(command) => return client::run(command, output).await,
         Command::Audit(command) => return audit::run(command, Config::load(file)?, output).await,
     }

@@ -23,6 +23,10 @@ pub(super) async fn user(command: User, config: Config, output: Output) -> anyho
                 json!({ "name": name, "id": id }),
             )?;
         }
+        User::Email { name, address } => {
+            config.open_existing().await?.admin().set_email(&name, &address).await?;
+            output.say("Set the address", json!({ "name": name, "email": address.trim() }))?;
+        }
         User::Remove { name } => {
             config.open_existing().await?.admin().remove_user(&name).await?;
             output.say("Removed the user and ended their grants", json!({ "removed": name }))?;

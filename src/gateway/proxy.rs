@@ -23,7 +23,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::breaker::{Breaker, FAILURES, PAUSE, Watched};
 use super::identity::Identity;
 use super::{Error, Upstream, rewrite};
-use crate::guard::{Caller, Format, Repeatable};
+use crate::guard::{Caller, Format, NotSent, Repeatable};
 use crate::protocol::ErrorCode::{InvalidRequest, ServiceError, ServiceUnreachable};
 use crate::protocol::{Clock, PublicUrl, Refusal};
 
@@ -99,8 +99,11 @@ impl tower::Service<Request<Body>> for Proxy {
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         let shared = self.0.clone();
         Box::pin(async move {
-            Ok(shared.forward(request).await.unwrap_or_else(|refusal| {
+            Ok(shared.forward(request).await.unwrap_or_else(|(refusal, not_sent)| {
                 let mut response = Response::default();
+                if let Some(mark) = not_sent {
+                    response.extensions_mut().insert(mark);
+                }
                 response.extensions_mut().insert(refusal);
                 response
             }))
@@ -109,17 +112,20 @@ impl tower::Service<Request<Body>> for Proxy {
 }
 
 impl Shared {
-    async fn forward(&self, request: Request<Body>) -> Result<Response<Body>, Refusal> {
+    async fn forward(
+        &self,
+        request: Request<Body>,
+    ) -> Result<Response<Body>, (Refusal, Option<NotSent>)> {
         if !self.breaker.admits() {
             let why = format!(
                 "the upstream failed {FAILURES} times in a row, so this call was not sent; try again in {PAUSE:?}"
             );
-            return Err(ServiceUnreachable.because(why));
+            return Err((ServiceUnreachable.because(why), Some(NotSent)));
         }
         let (mut parts, body) = request.into_parts();
         let retries =
             if parts.extensions.get::<Repeatable>().is_some() { &RETRIES[..] } else { &[] };
-        self.address(&mut parts)?;
+        self.address(&mut parts).map_err(|refusal| (refusal, Some(NotSent)))?;
         // The guard has read it already.
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
         let (asked, deadline) = (parts.uri.clone(), Instant::now() + self.upstream.timeout);
@@ -128,15 +134,20 @@ impl Shared {
 
         let mut response = match sent {
             Ok(Ok(response)) => response,
-            Ok(Err(error)) => return Err(self.failed(self.explain(&error))),
+            Ok(Err(error)) => {
+                return Err((
+                    self.failed(self.explain(&error)),
+                    error.is_connect().then_some(NotSent),
+                ));
+            }
             Err(_) => {
                 let why = format!(
                     "the upstream did not answer within {} seconds; it may still act on the call",
                     self.upstream.timeout.as_secs_f32()
                 );
-                return Err(self.failed(
-                    ServiceUnreachable.because(why).with_status(StatusCode::GATEWAY_TIMEOUT),
-                ));
+                let refusal =
+                    ServiceUnreachable.because(why).with_status(StatusCode::GATEWAY_TIMEOUT);
+                return Err((self.failed(refusal), None));
             }
         };
         // A stream may rightly last for ever, so its start is all that can be judged.
@@ -146,9 +157,8 @@ impl Shared {
         }
         // An agent would take it for a fault of its own token, and sign in again and again.
         if response.status() == StatusCode::UNAUTHORIZED {
-            return Err(ServiceError.because(
-                "the upstream answered 401: it does not accept the gateway's credentials",
-            ));
+            let why = "the upstream answered 401: it does not accept the gateway's credentials";
+            return Err((ServiceError.because(why), Some(NotSent)));
         }
         rewrite::make_public(response.headers_mut(), &asked, &self.upstream, &self.service);
         let breaker = (!is_judged).then(|| self.breaker.clone());

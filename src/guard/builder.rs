@@ -7,19 +7,21 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use http::StatusCode;
 use http::request::Parts;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::task::JoinSet;
 
 use super::body::Limits;
-use super::documents::{Documents, Site};
+use super::documents::Site;
 use super::enforce::Enforcer;
 use super::link::Link;
 use super::mcp::Endpoint;
 use super::pipeline::{Edition, Hook, Pipeline};
+use super::seal::Seal;
 use super::trail::{Spool, Trail};
 use super::trust::Trust;
 use super::verify::Verifier;
 use super::{Caller, Guard};
+use crate::manifest::TermSource;
 use crate::protocol::discovery::RESOURCE_METADATA;
 use crate::protocol::jose::Jwk;
 use crate::protocol::{Clock, PublicUrl, UrlError};
@@ -59,9 +61,19 @@ pub enum StartError {
     /// The guard has not caught up with the server.
     #[error("the guard is not in step with the authorization server")]
     NotReady,
+    /// A gateway's manifest leaves the terms of this action to a handler.
+    #[error("the action `{0}` has terms = \"handler\", which no upstream of a gateway can state")]
+    NoHandler(String),
     /// The server refused the secret or the manifest.
     #[error(transparent)]
     Server(#[from] outbound::Error),
+}
+
+/// Refuses a manifest under which a gateway's upstream would spend with nothing checked.
+pub(crate) fn check_for_gateway(manifest: &Manifest) -> Result<(), StartError> {
+    let unstated =
+        manifest.actions().iter().find(|action| matches!(action.terms, Some(TermSource::Handler)));
+    unstated.map_or(Ok(()), |action| Err(StartError::NoHandler(action.name.clone())))
 }
 
 impl Builder {
@@ -173,6 +185,9 @@ impl Builder {
     /// A server that refuses is an error. One that cannot be reached is not: the guard keeps
     /// trying, and answers 503 until it has caught up.
     pub async fn start(self) -> Result<Guard, StartError> {
+        if self.key.is_some() {
+            check_for_gateway(&self.manifest)?;
+        }
         let link = Link::new(self.issuer.parse()?, self.service.parse()?, self.secret.clone())?;
         let link = Link { owner: self.owner.clone(), router: self.router.clone(), ..link };
         let (trust, mut tasks) = (Arc::new(Trust::default()), JoinSet::new());
@@ -199,17 +214,15 @@ impl Builder {
             (self.issuer.parse()?, self.service.parse()?);
         let base = self.mounted_at.as_deref().unwrap_or(service.path());
         let site = Site { service: service.clone(), issuer: issuer.clone(), key: self.key };
-        let edition = Edition {
-            enforcer: Enforcer::new(self.manifest, base, self.limits),
-            documents: Documents::new(site),
-        };
+        let edition = Edition::new(Enforcer::new(self.manifest, base, self.limits), site);
         let origins =
             self.origins.iter().map(|origin| Ok(origin.parse::<PublicUrl>()?.origin().to_owned()));
         let origins =
             origins.chain([Ok(service.origin().to_owned())]).collect::<Result<_, UrlError>>()?;
         let mcp = self.mcp.map(|path| Arc::new(Endpoint::new(&path, origins, &self.secret)));
         Ok(Guard(Arc::new(Pipeline {
-            edition: Arc::new(edition).into(),
+            edition: edition.into(),
+            seal: Seal::new(self.secret.expose_secret()),
             metadata_url: service.well_known(RESOURCE_METADATA),
             verifier: Verifier::new(issuer, service, trust, self.clock),
             mcp,

@@ -32,6 +32,10 @@ pub(super) struct Call {
     pub action: Option<usize>,
     /// What to record in place of an action, for an MCP method that has none.
     pub method: &'static str,
+    /// The server's id for it, if the server decided on it.
+    pub operation: String,
+    /// Whether it gets the answer of an earlier call.
+    pub is_replay: bool,
     is_dpop: bool,
     proof: Option<Proof>,
     trace: TraceId,
@@ -50,6 +54,8 @@ impl Call {
             caller: None,
             action: None,
             method: "",
+            operation: String::new(),
+            is_replay: false,
             is_dpop: is_dpop(headers),
             proof: None,
             trace: TraceId::of(headers),
@@ -66,6 +72,7 @@ impl Call {
         if let Some(caller) = &self.caller {
             self.proof =
                 self.guard.verifier.check_holder(caller, request, &self.edition.enforcer)?;
+            self.edition.throttle.check(caller.claims())?;
         }
         Ok(())
     }
@@ -80,6 +87,26 @@ impl Call {
 
     /// The last steps before the service gets a request that has passed every check.
     pub async fn hand_over(
+        &mut self,
+        parts: Parts,
+        had_body: bool,
+        is_change: bool,
+    ) -> Result<Parts, Refusal> {
+        let mut parts = self.vet(parts, had_body, is_change).await?;
+        if is_change {
+            self.start_change().await?;
+        } else {
+            parts.extensions.insert(Repeatable);
+        }
+        Ok(parts)
+    }
+
+    pub async fn start_change(&mut self) -> Result<(), Refusal> {
+        self.start(Vec::new(), "so the action was not carried out").await
+    }
+
+    /// The last checks of the caller, whom it then names to the service.
+    pub async fn vet(
         &mut self,
         mut parts: Parts,
         had_body: bool,
@@ -99,11 +126,6 @@ impl Call {
                 self.check_standing()?;
             }
             parts.extensions.insert(caller.clone());
-        }
-        if is_change {
-            self.start(Vec::new(), "so the action was not carried out").await?;
-        } else {
-            parts.extensions.insert(Repeatable);
         }
         Ok(parts)
     }
@@ -226,6 +248,13 @@ impl Call {
             sub_agents: caller.into_iter().flat_map(Caller::sub_agents).map(Into::into).collect(),
             grant: caller.and_then(Caller::grant).unwrap_or_default().into(),
             action: self.named().map_or(self.method, |action| &action.name).into(),
+            operation: self.operation.as_str().into(),
+            reason: if self.is_replay {
+                "replayed: it got the earlier answer, and nothing was done again"
+            } else {
+                ""
+            }
+            .into(),
             manifest: self.edition.enforcer.manifest.version().into(),
             ..Record::new(self.guard.verifier.clock.now(), Event::Request, outcome, self.trace)
         }

@@ -66,6 +66,16 @@ impl Documents {
 }
 
 impl Edition {
+    /// The same for a layer that only verifies, and so performs a repeated change again.
+    pub async fn document_of_verifier(self: Arc<Self>, index: usize) -> Response<Body> {
+        if self.documents.served[index].0 != RESOURCE_METADATA {
+            return self.document(index).await;
+        }
+        let mut metadata = self.documents.write(RESOURCE_METADATA, &self.enforcer.manifest);
+        metadata["idempotency_key_supported"] = false.into();
+        json(metadata.to_string())
+    }
+
     /// The document that [`Documents::find`] found.
     pub async fn document(self: Arc<Self>, index: usize) -> Response<Body> {
         if let Some(text) = self.documents.served[index].2.get() {

@@ -12,10 +12,12 @@ use quick_cache::sync::Cache;
 
 use super::body::Limits;
 use super::verify::no_token;
-use crate::manifest::{Action, Manifest};
+use crate::manifest::{Action, Approval, Manifest};
 use crate::minimize::Rules;
-use crate::protocol::ErrorCode::{AccessDenied, InsufficientScope, InvalidRequest};
-use crate::protocol::{Access, PublicUrl, Refusal, jose};
+use crate::protocol::ErrorCode::{
+    AccessDenied, InsufficientScope, InvalidRequest, LimitExceeded, PersonOnly,
+};
+use crate::protocol::{Access, Advice, PublicUrl, Refusal, jose};
 
 const MAX_URI_BYTES: usize = 16 << 10;
 
@@ -48,6 +50,30 @@ impl Permit {
         let identity = (&access, consented.as_ref().map(|manifest| manifest.version()));
         let digest = jose::sha256(&serde_json::to_vec(&identity).unwrap_or_default()).into();
         Self { access, has_user, consented, digest }
+    }
+
+    /// Whether the user decided on `action` under another manifest, in which it spent or had another resource.
+    pub fn may_have_limited(&self, action: &Action, current: &Manifest) -> bool {
+        let differs = |old: &Action| {
+            old.is_same(action) && (old.terms.is_some() || old.resource() != action.resource())
+        };
+        self.consented.as_ref().is_some_and(|earlier| {
+            earlier.version() != current.version() && earlier.actions().iter().any(differs)
+        })
+    }
+
+    /// An action that is off limits stays so under another name or resource.
+    fn forbids(&self, resource: &str, action: &Action) -> bool {
+        let is_off = |resource: &str, action: &Action| {
+            self.access.limits(resource).off_limits.contains(&action.name)
+        };
+        let was_off = |old: &Action| {
+            old.scope.as_ref().is_some_and(|scope| is_off(scope.resource(), old))
+                && old.is_same(action)
+        };
+        self.access.has_limits()
+            && (is_off(resource, action)
+                || self.consented.iter().flat_map(|earlier| earlier.actions()).any(was_off))
     }
 }
 
@@ -89,10 +115,18 @@ impl Enforcer {
         action.ok_or_else(|| AccessDenied.because("no action is declared for this method and path"))
     }
 
-    /// Refuses a token that lacks the action's scope.
+    /// Refuses a token that lacks the action's scope, and an action that it may never call.
     pub fn plan(&self, action: &Action, permit: Option<&Permit>) -> Result<Arc<Plan>, Refusal> {
+        if action.approval == Approval::PersonOnly {
+            let refusal = PersonOnly.because("no agent can do this; the user can");
+            return Err(refusal
+                .advising(Advice { person_uri: action.person_uri.clone(), ..Advice::default() }));
+        }
         if let Some(scope) = &action.scope {
             let permit = permit.ok_or_else(no_token)?;
+            if permit.forbids(scope.resource(), action) {
+                return Err(LimitExceeded.because("the user has put this action off limits"));
+            }
             if !permit.access.has_scope(scope.as_str()) {
                 return Err(InsufficientScope.because(format!("this needs the scope `{scope}`")));
             }

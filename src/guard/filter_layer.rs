@@ -13,7 +13,7 @@ use super::release::Release;
 use super::wrap::{Answer, Around, Inner};
 use super::{Caller, rest};
 use crate::Manifest;
-use crate::protocol::Access;
+use crate::protocol::{Access, ErrorCode};
 
 /// A layer that refuses what a manifest does not declare and filters what it does.
 ///
@@ -62,7 +62,12 @@ impl Around for FilterLayer {
             };
             let admitted = async {
                 let plan = self.0.plan(action, permit)?;
-                rest::admit(&self.0, action, &plan, &mut parts, body).await.map(|body| (plan, body))
+                if caller.is_some() && action.may_ask() {
+                    return Err(ErrorCode::AccessDenied.because("this action has limits or needs approval, which only the whole guard checks"));
+                }
+                rest::admit(&self.0, action, &plan, &mut parts, body, None)
+                    .await
+                    .map(|body| (plan, body.into()))
             };
             let (plan, body) = match admitted.await {
                 Ok(admitted) => admitted,

@@ -15,6 +15,7 @@ use crate::protocol::dpop::Proof;
 use crate::protocol::feed::{
     AUDIT_PATH, FEED_PATH, FeedPage, HEARTBEAT, MANIFEST_PATH, PROOF_PATH,
 };
+use crate::protocol::operation::{BEGIN_PATH, Begin, SETTLE_PATH, Settlement, Verdict};
 use crate::protocol::{Clock, PublicUrl};
 
 /// Short enough that a revocation made during an outage still arrives within a second of its end.
@@ -97,6 +98,17 @@ impl Link {
             Err(Error::Refused { status: StatusCode::CONFLICT, .. }) => Ok(false),
             result => result.map(|_| true),
         }
+    }
+
+    pub async fn begin(&self, begin: &Begin) -> Result<Verdict, Error> {
+        self.send(self.request(Method::POST, BEGIN_PATH, &[]).json(begin).timeout(HEARTBEAT * 2))
+            .await
+    }
+
+    pub async fn settle(&self, settlement: &Settlement) -> Result<(), Error> {
+        let request =
+            self.request(Method::POST, SETTLE_PATH, &[]).json(settlement).timeout(HEARTBEAT * 2);
+        self.send::<IgnoredAny>(request).await.map(drop)
     }
 
     pub async fn publish(&self, manifest: &Manifest) -> Result<(), Error> {

@@ -31,10 +31,13 @@ mod filter_layer;
 mod link;
 mod mcp;
 mod openapi;
+mod operation;
 mod pipeline;
+mod rate;
 mod reject;
 mod release;
 mod rest;
+mod seal;
 mod stream;
 pub mod testing;
 mod trail;
@@ -44,19 +47,22 @@ mod wrap;
 
 use std::sync::Arc;
 
+#[cfg(feature = "cli")]
+pub(crate) use builder::check_for_gateway;
 pub use builder::{Builder, StartError};
 pub use caller::Caller;
 pub use filter_layer::FilterLayer;
+pub use operation::{Checkout, Stopped};
 pub use verify::VerifyLayer;
 pub use wrap::Guarded;
 
 #[cfg(feature = "cli")]
 pub(crate) use {mcp::wire as mcp_wire, stream::Events, stream::Piece};
 #[cfg(feature = "gateway")]
-pub(crate) use {reject::make_inert, stream::Format};
+pub(crate) use {operation::NotSent, reject::make_inert, stream::Format};
 
-use crate::Manifest;
-use documents::Documents;
+use crate::protocol::operation::{Settled, Settlement};
+use crate::{Manifest, outbound};
 use pipeline::Edition;
 
 /// An extension of each permitted request that changes nothing, and so can be sent again.
@@ -90,6 +96,9 @@ impl Guard {
     /// Publishes `manifest`, and enforces it from the next request on. Requests in progress keep
     /// the version that they began with, and so does the guard if this fails.
     pub async fn reload(&self, manifest: Manifest) -> Result<(), StartError> {
+        if self.0.edition().documents.site.key.is_some() {
+            builder::check_for_gateway(&manifest)?;
+        }
         if let Some(link) = &self.0.link {
             // Until then, the first manifest may still be on its way to the server.
             if !self.is_ready() {
@@ -97,11 +106,22 @@ impl Guard {
             }
             link.publish(&manifest).await?;
         }
-        let Edition { enforcer, documents } = &*self.0.edition();
-        let (enforcer, documents) =
-            (enforcer.with(manifest), Documents::new(documents.site.clone()));
-        *self.0.edition.write() = Arc::new(Edition { enforcer, documents });
+        let Edition { enforcer, documents, .. } = &*self.0.edition();
+        *self.0.edition.write() = Edition::new(enforcer.with(manifest), documents.site.clone());
         Ok(())
+    }
+
+    /// Says how an action ended whose outcome was unknown, such as after a 5xx or a crash.
+    ///
+    /// `operation` is the `Hallpass-Operation` header that the handler was given.
+    pub async fn settle(
+        &self,
+        operation: &str,
+        was_performed: bool,
+    ) -> Result<(), outbound::Error> {
+        let Some(link) = &self.0.link else { return Ok(()) };
+        let outcome = if was_performed { Settled::Performed } else { Settled::NotPerformed };
+        link.settle(&Settlement { operation: operation.to_owned(), outcome, answer: None }).await
     }
 
     /// Whether the guard has current keys and revocations. It answers 503 when it has not.

@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock};
 use axum::body::Body;
 use futures_util::future::BoxFuture;
 use http::header::{
-    ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_REQUEST_METHOD, ORIGIN, WWW_AUTHENTICATE,
+    ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_REQUEST_METHOD, ORIGIN, RETRY_AFTER,
+    WWW_AUTHENTICATE,
 };
 use http::request::Parts;
 use http::{Method, Request, Response, StatusCode};
@@ -15,10 +16,13 @@ use tower::{Layer, ServiceExt};
 use tower_http::cors::{AllowHeaders, AllowMethods, Any, CorsLayer};
 
 use super::call::Call;
-use super::documents::Documents;
+use super::documents::{Documents, Site};
 use super::enforce::{Enforcer, WITHHELD};
 use super::link::Link;
+use super::operation::REPLAYED;
+use super::rate::Throttle;
 use super::reject::Rejection;
+use super::seal::Seal;
 use super::trail::Trail;
 use super::verify::{Verifier, no_token};
 use super::wrap::{Answer, Around, Inner};
@@ -35,7 +39,14 @@ static CORS: LazyLock<CorsLayer> = LazyLock::new(|| {
         .allow_origin(Any)
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([WWW_AUTHENTICATE, dpop::NONCE, WITHHELD, mcp::SESSION])
+        .expose_headers([
+            WWW_AUTHENTICATE,
+            dpop::NONCE,
+            RETRY_AFTER,
+            REPLAYED,
+            WITHHELD,
+            mcp::SESSION,
+        ])
 });
 
 pub(super) struct Pipeline {
@@ -46,6 +57,8 @@ pub(super) struct Pipeline {
     pub hook: Option<Hook>,
     pub mcp: Option<Arc<mcp::Endpoint>>,
     pub metadata_url: String,
+    /// For the answers that the server keeps.
+    pub seal: Seal,
     /// A guard for tests has none.
     pub link: Option<Link>,
     /// Dropping the last clone of the guard stops these.
@@ -56,6 +69,17 @@ pub(super) struct Pipeline {
 pub(super) struct Edition {
     pub enforcer: Enforcer,
     pub documents: Documents,
+    pub throttle: Throttle,
+}
+
+impl Edition {
+    pub fn new(enforcer: Enforcer, site: Site) -> Arc<Self> {
+        Arc::new(Self {
+            throttle: Throttle::new(enforcer.manifest.rates),
+            enforcer,
+            documents: Documents::new(site),
+        })
+    }
 }
 
 impl Around for Guard {

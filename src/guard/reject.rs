@@ -40,9 +40,9 @@ impl Rejection<'_> {
         *response.status_mut() = self.refusal.status;
         let headers = response.headers_mut();
         headers.extend(self.challenge(metadata_url).map(|value| (WWW_AUTHENTICATE, value)));
-        if self.refusal.code == ErrorCode::TemporarilyUnavailable {
-            headers.insert(RETRY_AFTER, HeaderValue::from_static("1"));
-        }
+        let wait = self.refusal.advice().and_then(|advice| advice.retry_after);
+        let wait = wait.or((self.refusal.code == ErrorCode::TemporarilyUnavailable).then_some(1));
+        headers.extend(wait.map(|seconds| (RETRY_AFTER, seconds.into())));
         response.extensions_mut().insert(self.refusal);
         response
     }

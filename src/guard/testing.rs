@@ -35,6 +35,8 @@ use crate::protocol::jose::{Algorithm, JoseError, SigningKey, UnverifiedJwt};
 use crate::protocol::{ACCESS_TOKEN_TYPE, Access, Audience, Claims, UrlError, random_id};
 
 /// A real [`Guard`] whose keys, revocations and audit records stay in this process.
+///
+/// It has no server, so no action waits for an approval, counts against a budget or is replayed.
 pub struct TestGuard {
     guard: Guard,
     key: SigningKey,
@@ -133,6 +135,7 @@ impl TestGuard {
             scope: access.scope_list(),
             authorization_details: access.authorization_details(),
             grant: Some(random_id("grt_")),
+            revision: None,
             manifest: None,
             cnf: None,
             act: None,

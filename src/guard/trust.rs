@@ -21,7 +21,7 @@ pub(super) struct Known {
     pub keys: Arc<[Jwk]>,
     pub manifests: HashMap<String, Arc<Manifest>>,
     /// For each kind of [`Subject`], when each revoked id can be forgotten.
-    revoked: [HashMap<String, i64>; 4],
+    revoked: [HashMap<String, i64>; 5],
     current_until: i64,
     swept_at: i64,
 }
@@ -76,6 +76,12 @@ impl Known {
             // Its grant may well give another.
             Subject::Token if id == claims.jti => {
                 return Some(ErrorCode::InvalidToken.because("the token was revoked"));
+            }
+            Subject::Revision => {
+                return Some(
+                    ErrorCode::InvalidToken
+                        .because("the user changed the grant's limits; refresh the token"),
+                );
             }
             Subject::Token => "the token that this one came from was revoked",
             Subject::Grant => "the grant was revoked",

@@ -46,7 +46,7 @@ impl Around for VerifyLayer {
             let Self(Guard(guard)) = self;
             let edition = guard.edition();
             if let Some(index) = edition.documents.find(&request) {
-                return Ok(edition.document(index).await);
+                return Ok(edition.document_of_verifier(index).await);
             }
             let (mut parts, body) = request.into_parts();
             let verified = async {
@@ -76,7 +76,7 @@ pub(super) fn is_dpop(headers: &HeaderMap) -> bool {
     headers.get(AUTHORIZATION).is_some_and(|value| credentials(value, dpop::SCHEME).is_some())
 }
 
-fn token_in(value: &HeaderValue) -> Option<&[u8]> {
+pub(super) fn token_in(value: &HeaderValue) -> Option<&[u8]> {
     credentials(value, "Bearer").or_else(|| credentials(value, dpop::SCHEME))
 }
 

@@ -23,6 +23,9 @@ pub trait Inner: Send + 'static {
     type Error: Send;
 
     fn answer(self, request: Request<Body>) -> impl Future<Output = Answer<Self>> + Send;
+
+    /// Makes one more call, beside the one that it is ready for.
+    fn aside(&self, request: Request<Body>) -> BoxFuture<'static, Answer<Self>>;
 }
 
 pub type Answer<S> = Result<Response<Body>, <S as Inner>::Error>;
@@ -34,13 +37,24 @@ pub trait Around: Clone + Send + 'static {
 
 impl<S, B> Inner for S
 where
-    S: Service<Request<Body>, Response = Response<B>, Error: Send, Future: Send> + Send + 'static,
+    S: Service<Request<Body>, Response = Response<B>, Error: Send, Future: Send>
+        + Clone
+        + Send
+        + 'static,
     B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
 {
     type Error = S::Error;
 
     async fn answer(mut self, request: Request<Body>) -> Answer<Self> {
         Ok(self.call(request).await?.map(Body::new))
+    }
+
+    fn aside(&self, request: Request<Body>) -> BoxFuture<'static, Answer<Self>> {
+        let mut other = self.clone();
+        Box::pin(async move {
+            std::future::poll_fn(|context| other.poll_ready(context)).await?;
+            other.answer(request).await
+        })
     }
 }
 

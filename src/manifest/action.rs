@@ -3,7 +3,7 @@
 use http::HeaderName;
 use serde::{Deserialize, Serialize};
 
-use super::{FieldPath, Route};
+use super::{Approval, FieldPath, Route, Summary, TermSource};
 use crate::protocol::Scope;
 
 /// A route or tool, and what may pass through it.
@@ -33,8 +33,16 @@ pub struct Action {
     pub body: Encoding,
     /// Body fields that an agent may send.
     pub accepts: Vec<FieldPath>,
-    /// Where a request states what it spends.
-    pub terms: Option<TermFields>,
+    /// Where to find what it spends.
+    pub terms: Option<TermSource>,
+    /// When its user is asked first.
+    pub approval: Approval,
+    /// Whether its scope's changes cannot be undone.
+    pub is_irreversible: bool,
+    /// What it does, in words for its user.
+    pub summary: Option<Summary>,
+    /// Where a person can perform it.
+    pub person_uri: Option<String>,
     /// Whether its result passes whole.
     pub unfiltered: bool,
     /// What else passes whole over MCP.
@@ -105,42 +113,28 @@ pub enum Extra {
     Elicitation,
 }
 
-/// Where a request states what it spends.
-#[derive(Clone, Debug, Serialize)]
-pub struct TermFields {
-    /// How much.
-    pub amount: Term,
-    /// An ISO 4217 code.
-    pub currency: Term,
-    /// Who is paid.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub payee: Option<Term>,
-    /// What the amount counts.
-    pub unit: Unit,
-}
-
-/// Where one term comes from.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Term {
-    /// A field of the body.
-    Field(FieldPath),
-    /// The manifest.
-    Value(String),
-}
-
-/// What an amount counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unit {
-    /// The currency itself, such as euros.
-    #[default]
-    Major,
-    /// Its smallest part, such as cents.
-    Minor,
-}
-
 impl Action {
+    /// Whether its user might have to be asked, so that the server decides on each call.
+    pub fn may_ask(&self) -> bool {
+        self.scope.is_some()
+            && (self.terms.is_some() || self.is_irreversible || self.approval == Approval::Always)
+    }
+
+    /// The resource of its scope.
+    pub fn resource(&self) -> Option<&str> {
+        self.scope.as_ref().map(Scope::resource)
+    }
+
+    /// Whether `other`, of another version of the manifest, is this action.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let routes = self.route.as_ref().zip(other.route.as_ref());
+        self.name == other.name
+            || routes.is_some_and(|(ours, theirs)| {
+                ours.method == theirs.method && ours.shape().eq(theirs.shape())
+            })
+            || (self.tool.is_some() && self.tool == other.tool)
+    }
+
     /// Whether it lets anything through that is not filtered.
     pub fn has_unfiltered(&self) -> bool {
         self.unfiltered || !self.passes.is_empty()

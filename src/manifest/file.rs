@@ -25,11 +25,20 @@ pub(super) struct File {
     #[serde(default)]
     pub closed: Vec<Text>,
     #[serde(default)]
+    pub rates: Rates,
+    #[serde(default)]
     pub scopes: IndexMap<Text, Scope>,
     #[serde(default)]
     pub resources: IndexMap<Text, Resource>,
     #[serde(default)]
     pub actions: IndexMap<Text, Action>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `per_grant` and `per_agent`")]
+pub(super) struct Rates {
+    pub per_grant: Option<Text>,
+    pub per_agent: Option<Text>,
 }
 
 #[derive(Deserialize)]
@@ -80,7 +89,10 @@ pub(super) struct Action {
     pub creates: bool,
     pub body: Option<Text>,
     pub accepts: Vec<Text>,
-    pub terms: Option<Terms>,
+    pub terms: Option<Spanned<TextOr<Terms>>>,
+    pub summary: Option<Text>,
+    pub approval: Option<Text>,
+    pub person_uri: Option<Text>,
     pub result: Option<Text>,
     pub passes: Vec<Text>,
     pub records: Option<Spanned<TextOr<Vec<Records>>>>,
@@ -105,7 +117,9 @@ pub(super) struct Records {
 #[serde(deny_unknown_fields, expecting = "a table with `amount` and `currency`")]
 pub(super) struct Terms {
     pub amount: Spanned<TextOr<Constant>>,
-    pub currency: Spanned<TextOr<Constant>>,
+    pub currency: Option<Spanned<TextOr<Constant>>>,
+    pub counts: Option<Text>,
+    pub quote: Option<Text>,
     pub payee: Option<Spanned<TextOr<Constant>>>,
     pub unit: Option<Text>,
 }

@@ -17,6 +17,7 @@
 //! # Ok::<(), hallpass::manifest::Mistakes>(())
 //! ```
 
+mod acting;
 mod action;
 mod check;
 mod documents;
@@ -35,7 +36,8 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Access, Scope};
-pub use action::{Action, Encoding, Extra, Param, Records, Term, TermFields, Unit};
+pub use acting::{Approval, Rate, Rates, Summary, Term, TermFields, TermSource, Unit};
+pub use action::{Action, Encoding, Extra, Param, Records};
 pub use check::is_reserved_header;
 pub use file::TextOr;
 pub use mistake::{Mistake, Mistakes};
@@ -57,6 +59,8 @@ pub struct Manifest {
     /// The resource of each scope.
     pub resources: IndexMap<String, Resource>,
     actions: Vec<Action>,
+    /// How often agents may call.
+    pub rates: Rates,
     routes: route::Routes,
     tools: HashMap<String, usize>,
     version: String,

@@ -38,6 +38,18 @@ impl Route {
         })
     }
 
+    /// This route's path, with the parameters that `other` finds in `path`, as they are written there.
+    pub fn with_arguments_of(&self, other: &Self, path: &str) -> String {
+        let given = || other.path.split('/').zip(path.splitn(other.path.split('/').count(), '/'));
+        let value = |name| {
+            given().find(|(segment, _)| param(segment) == Some(name)).map(|(_, value)| value)
+        };
+        Vec::from_iter(
+            self.path.split('/').map(|segment| param(segment).and_then(value).unwrap_or(segment)),
+        )
+        .join("/")
+    }
+
     /// The path without its parameters' names.
     pub fn shape(&self) -> impl Iterator<Item = &str> {
         self.path.split('/').map(|segment| match param(segment) {

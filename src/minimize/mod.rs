@@ -22,12 +22,14 @@ mod rules;
 mod scan;
 mod schema;
 mod spots;
+mod terms;
 
 pub use filter::{Filter, Filtered};
 pub use form::Form;
 pub use request::Input;
 pub use rules::Rules;
 pub use scan::FilterError;
+pub use terms::read_terms;
 
 /// How deeply a request or a response may nest.
 pub const MAX_DEPTH: usize = 100;

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::place::Rule;
-use super::record::{Reach, field};
+use super::record::Reach;
 use super::scan::{self, elements, members, skip, text, token};
+use super::terms;
 use super::{Rules, accept};
-use crate::manifest::{Action, Param, Step, Term, TermFields, Unit};
+use crate::manifest::{Action, Param, Step, TermSource};
 use crate::protocol::ErrorCode::{InsufficientScope, InvalidRequest};
 use crate::protocol::{Refusal, Terms, excerpt};
 
@@ -76,7 +77,9 @@ impl Intake {
         for reach in &self.reaches {
             check_bounds(reach, action, input).map_err(|why| InsufficientScope.because(why))?;
         }
-        action.terms.as_ref().map(|fields| terms(fields, &input.body)).transpose()
+        let Some(TermSource::Request(fields)) = &action.terms else { return Ok(None) };
+        terms::check_spelling(fields, input)?;
+        terms::read_terms(fields, &input.body).map(Some)
     }
 
     fn check_param(&self, name: &str, value: &str) -> Result<(), Refusal> {
@@ -166,14 +169,14 @@ impl Rules {
     }
 }
 
-struct Member<'a> {
-    name: Cow<'a, str>,
-    value: &'a [u8],
+pub(super) struct Member<'a> {
+    pub name: Cow<'a, str>,
+    pub value: &'a [u8],
     /// The key and the value.
     whole: &'a [u8],
 }
 
-fn top_level(json: &[u8]) -> Option<Vec<Member<'_>>> {
+pub(super) fn top_level(json: &[u8]) -> Option<Vec<Member<'_>>> {
     let (start, b'{') = token(json, 0) else { return None };
     let mut all = Vec::new();
     let read = members(json, start, 0, |key, _, child| {
@@ -229,36 +232,4 @@ fn check_bounds(reach: &Reach, action: &Action, input: &Input<'_>) -> Result<(),
     } else {
         Ok(())
     }
-}
-
-fn terms(fields: &TermFields, body: &[u8]) -> Result<Terms, Refusal> {
-    fn read<T>(
-        term: &Term,
-        body: &[u8],
-        what: &str,
-        parse: impl Fn(&str) -> Option<T>,
-    ) -> Result<T, Refusal> {
-        let (value, name) = match term {
-            Term::Field(path) => (field(body, 0, path), path.as_str()),
-            Term::Value(value) => (Some(value.into()), value.as_str()),
-        };
-        value
-            .and_then(|value| parse(&value))
-            .ok_or_else(|| InvalidRequest.because(format!("`{name}` must be {what}")))
-    }
-    let currency = read(&fields.currency, body, "an ISO 4217 currency code", Terms::currency)?;
-    let amount = match fields.unit {
-        Unit::Major => {
-            read(&fields.amount, body, "an amount in plain digits, such as 9.50", Terms::amount)
-        }
-        Unit::Minor => {
-            read(&fields.amount, body, "a whole number of the currency's smallest unit", |text| {
-                let mut amount = Terms::amount(text).filter(|amount| amount.scale() == 0)?;
-                amount.set_scale(currency.exponent()?.into()).ok().map(|()| amount)
-            })
-        }
-    }?;
-    let named = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
-    let payee = fields.payee.as_ref().map(|payee| read(payee, body, "the payee", named));
-    Ok(Terms { amount, currency, payee: payee.transpose()? })
 }

@@ -9,7 +9,7 @@ use headers::{Age, CacheControl, Date, Expires, HeaderMapExt};
 use http::header::{ACCEPT, EXPIRES};
 use http::{HeaderMap, StatusCode};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Certificate, Client};
+use reqwest::{Certificate, Client, RequestBuilder};
 use tokio::sync::Semaphore;
 use url::{Host, Url};
 
@@ -68,37 +68,9 @@ impl Fetcher {
         url: &str,
         is_stranger: bool,
     ) -> Result<(Vec<u8>, Duration), FetchError> {
-        let refused = |why: &dyn ToString| FetchError::Refused(why.to_string());
-        let url = Url::parse(url).ok().filter(|url| {
-            url.scheme() == "https" && url.username().is_empty() && url.password().is_none()
-        });
-        let url = url.ok_or_else(|| refused(&"it is not an https URL with no user name"))?;
-        let literal: Option<IpAddr> = match url.host() {
-            Some(Host::Ipv4(address)) => Some(address.into()),
-            Some(Host::Ipv6(address)) => Some(address.into()),
-            _ => None,
-        };
-        if !self.policy.allow_private && literal.is_some_and(|address| !is_public(address)) {
-            return Err(refused(&NotPublic));
-        }
+        let (client, url) = self.aim(url)?;
         let busy = |_| FetchError::Unavailable("too many documents are being fetched");
         let _turn = is_stranger.then(|| self.turns.try_acquire()).transpose().map_err(busy)?;
-        let client = self
-            .client
-            .get_or_init(|| self.client())
-            .as_ref()
-            .ok_or(FetchError::Unavailable("TLS cannot be set up"))?;
-
-        let unreachable = |error: reqwest::Error| {
-            let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
-            match causes.any(|cause| cause.is::<NotPublic>()) {
-                // The resolver may have failed, which passes.
-                true => FetchError::Unavailable("its host has no public address"),
-                false => FetchError::Unavailable(
-                    "its host did not answer in full over trusted TLS within 5 seconds",
-                ),
-            }
-        };
         let response =
             client.get(url).header(ACCEPT, "application/json").send().await.map_err(unreachable)?;
         match response.status() {
@@ -118,6 +90,39 @@ impl Fetcher {
             Err(Error::Unreachable(error)) => Err(unreachable(error)),
             Err(_) => Err(refused(&"it is larger than 64 KiB")),
         }
+    }
+
+    /// Posts what `fill` makes of a request to `url`, and gives only the status of the answer.
+    pub async fn post(
+        &self,
+        url: &str,
+        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<StatusCode, FetchError> {
+        let (client, url) = self.aim(url)?;
+        Ok(fill(client.post(url)).send().await.map_err(unreachable)?.status())
+    }
+
+    /// The client and `url`, unless the URL alone shows that it may not be reached.
+    pub fn aim(&self, url: &str) -> Result<(&Client, Url), FetchError> {
+        let url = Url::parse(url).ok().filter(|url| {
+            url.scheme() == "https" && url.username().is_empty() && url.password().is_none()
+        });
+        let url = url.ok_or_else(|| refused(&"it is not an https URL with no user name"))?;
+        let literal: Option<IpAddr> = match url.host() {
+            Some(Host::Ipv4(address)) => Some(address.into()),
+            Some(Host::Ipv6(address)) => Some(address.into()),
+            _ => None,
+        };
+        if !self.policy.allow_private && literal.is_some_and(|address| !is_public(address)) {
+            return Err(refused(&NotPublic));
+        }
+        let client = self
+            .client
+            .get_or_init(|| self.client())
+            .as_ref()
+            .ok_or(FetchError::Unavailable("TLS cannot be set up"))?;
+
+        Ok((client, url))
     }
 
     fn client(&self) -> Option<Client> {
@@ -145,6 +150,21 @@ impl Resolve for PublicOnly {
                 Ok(Box::new(public.into_iter()) as Addrs)
             }
         })
+    }
+}
+
+fn refused(why: &dyn ToString) -> FetchError {
+    FetchError::Refused(why.to_string())
+}
+
+fn unreachable(error: reqwest::Error) -> FetchError {
+    let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    match causes.any(|cause| cause.is::<NotPublic>()) {
+        // The resolver may have failed, which passes.
+        true => FetchError::Unavailable("its host has no public address"),
+        false => FetchError::Unavailable(
+            "its host did not answer in full over trusted TLS within 5 seconds",
+        ),
     }
 }
 

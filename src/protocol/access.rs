@@ -4,10 +4,11 @@ use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, excerpt};
+use super::{Bounds, Limits, excerpt};
 
 /// A scope: `resource:action`, such as `calendar:read`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -93,6 +94,9 @@ pub struct AuthorizationDetail {
     /// The period or the records that it is limited to.
     #[serde(default, skip_serializing_if = "Bounds::is_open")]
     pub only: Bounds,
+    /// The limits on its actions.
+    #[serde(default, skip_serializing_if = "Limits::is_open")]
+    pub limits: Limits,
 }
 
 /// A set of scopes, and the details of their resources that are shared.
@@ -102,6 +106,8 @@ pub struct Access {
     details: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     bounds: BTreeMap<String, Bounds>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    limits: BTreeMap<String, Limits>,
 }
 
 impl Access {
@@ -125,6 +131,7 @@ impl Access {
         let resources: BTreeSet<_> = self.scopes.iter().map(Scope::resource).collect();
         self.details.retain(|resource, _| resources.contains(&**resource));
         self.bounds.retain(|resource, _| resources.contains(&**resource));
+        self.limits.retain(|resource, _| resources.contains(&**resource));
     }
 
     /// Which records of `resource` are included.
@@ -132,6 +139,26 @@ impl Access {
         self.bounds
             .get(resource)
             .unwrap_or(const { &Bounds { from: None, until: None, ids: None } })
+    }
+
+    /// Puts `limits` in the place of those on the actions of `resource`.
+    pub fn set_limits(&mut self, resource: &str, limits: Limits) {
+        if limits.is_open() {
+            self.limits.remove(resource);
+        } else {
+            self.limits.insert(resource.to_owned(), limits);
+        }
+    }
+
+    /// Whether any resource has limits.
+    pub fn has_limits(&self) -> bool {
+        !self.limits.is_empty()
+    }
+
+    /// The limits on the actions of `resource`.
+    pub fn limits(&self, resource: &str) -> &Limits {
+        static NONE: LazyLock<Limits> = LazyLock::new(Limits::default);
+        self.limits.get(resource).unwrap_or(&NONE)
     }
 
     /// Reads what a token states. An entry with no `datatypes` shares no details.
@@ -143,6 +170,7 @@ impl Access {
                 access.add(scope, entry.datatypes.iter().flatten());
             }
             access.limit(&entry.resource, &entry.only);
+            access.set_limits(&entry.resource, entry.limits.clone());
         }
         Ok(access)
     }
@@ -187,6 +215,7 @@ impl Access {
             datatypes: Some(details.iter().cloned().collect()),
             locations: Vec::new(),
             only: self.bounds(resource).clone(),
+            limits: self.limits(resource).clone(),
         };
         self.details.iter().map(entry).collect()
     }

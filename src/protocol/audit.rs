@@ -37,6 +37,9 @@ pub struct Record<'a> {
     /// The manifest's action, the grant type, or the operator's command.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub action: Text<'a>,
+    /// The operation that reserved, approved or repeated it.
+    #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
+    pub operation: Text<'a>,
     /// The scopes that were asked for, granted or issued.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub scope: Text<'a>,
@@ -69,6 +72,7 @@ impl Record<'_> {
             grant: Text::default(),
             service: Text::default(),
             action: Text::default(),
+            operation: Text::default(),
             scope: Text::default(),
             fields: Vec::new(),
             status: None,
@@ -137,6 +141,12 @@ pub enum Event {
     Token,
     /// An agent handed a token to a sub-agent.
     Delegation,
+    /// A user approved or declined an action.
+    Approval,
+    /// A user changed the limits of a grant, or their own budget.
+    Limits,
+    /// A service or the operator said how an action ended.
+    Settlement,
     /// A grant or a token was revoked.
     Revocation,
     /// A call reached a guard.

@@ -41,12 +41,15 @@ pub struct Claims {
     /// The grant that the token copies. An agent that acts as itself has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grant: Option<String>,
+    /// That grant as it stood then. The token ends when the user changes its limits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     /// The version of the manifest that the user saw when deciding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub manifest: Option<String>,
     /// The key whose holder alone can use the token.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cnf: Option<Confirmation>,
+    pub cnf: Option<KeyBinding>,
     /// The sub-agent that the token was handed to, and within it each earlier holder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub act: Option<Actor>,
@@ -58,7 +61,7 @@ pub struct Claims {
 /// A `cnf` claim (RFC 9449 §6.1).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub struct Confirmation {
+pub struct KeyBinding {
     /// The key's RFC 7638 thumbprint.
     pub jkt: String,
 }
@@ -102,6 +105,7 @@ impl Claims {
         (self.grant.as_deref().map(|id| (Subject::Grant, id)).into_iter())
             .chain(agents.map(|id| (Subject::Agent, id)))
             .chain(self.user().map(|id| (Subject::User, id)))
+            .chain(self.revision.as_deref().map(|id| (Subject::Revision, id)))
             .chain(tokens)
     }
 }

@@ -65,6 +65,8 @@ pub struct ResourceMetadata {
     pub dpop_bound_access_tokens_required: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jwks_uri: Option<String>,
+    /// Whether a change that is repeated with its `Idempotency-Key` is performed once.
+    pub idempotency_key_supported: bool,
     /// Where the service describes every action.
     pub capabilities_uri: String,
 }

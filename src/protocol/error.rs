@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::Scope;
+use super::{Amount, Scope};
 
 /// The `error` of an error response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorCode {
     /// The request is malformed or holds something undeclared.
@@ -45,6 +46,20 @@ pub enum ErrorCode {
     ExpiredToken,
     /// The user, the manifest or the service said no.
     AccessDenied,
+    /// The user must approve the action first.
+    ConfirmationRequired,
+    /// The action is beyond a limit that the user set.
+    LimitExceeded,
+    /// Only a person can perform the action.
+    PersonOnly,
+    /// The idempotency key was used for another request.
+    IdempotencyKeyReused,
+    /// The action was performed, and its answer was not kept.
+    AlreadyPerformed,
+    /// An earlier attempt is in progress, or nobody knows how it ended.
+    OutcomeUnknown,
+    /// The agent calls too often.
+    RateLimited,
     /// The call carries no access token.
     MissingToken,
     /// The access token is forged, expired, revoked or meant for another service.
@@ -82,6 +97,13 @@ impl ErrorCode {
             Self::SlowDown => "slow_down",
             Self::ExpiredToken => "expired_token",
             Self::AccessDenied => "access_denied",
+            Self::ConfirmationRequired => "confirmation_required",
+            Self::LimitExceeded => "limit_exceeded",
+            Self::PersonOnly => "person_only",
+            Self::IdempotencyKeyReused => "idempotency_key_reused",
+            Self::AlreadyPerformed => "already_performed",
+            Self::OutcomeUnknown => "outcome_unknown",
+            Self::RateLimited => "rate_limited",
             Self::MissingToken => "missing_token",
             Self::InvalidToken => "invalid_token",
             Self::InsufficientScope => "insufficient_scope",
@@ -99,11 +121,18 @@ impl ErrorCode {
             | Self::MissingToken
             | Self::InvalidToken
             | Self::InvalidDpopProof => StatusCode::UNAUTHORIZED,
-            Self::AccessDenied | Self::InsufficientScope => StatusCode::FORBIDDEN,
+            Self::AccessDenied
+            | Self::InsufficientScope
+            | Self::ConfirmationRequired
+            | Self::LimitExceeded
+            | Self::PersonOnly => StatusCode::FORBIDDEN,
+            Self::IdempotencyKeyReused => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::AlreadyPerformed => StatusCode::CONFLICT,
+            Self::RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Self::ServiceError | Self::ServiceUnreachable | Self::UnfilterableResponse => {
                 StatusCode::BAD_GATEWAY
             }
-            Self::TemporarilyUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Self::TemporarilyUnavailable | Self::OutcomeUnknown => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_REQUEST,
         };
         Refusal { code: self, status, description: description.into(), advice: None }
@@ -138,6 +167,31 @@ pub struct Advice {
     /// How many seconds to wait before asking again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after: Option<u64>,
+    /// What is left of the budget that would be exceeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remaining: Option<Amount>,
+    /// Where a person can perform the action.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person_uri: Option<String>,
+    /// The approval that the action waits for.
+    #[serde(flatten)]
+    pub confirmation: Option<Confirmation>,
+}
+
+/// An action that waits for its user's approval.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Confirmation {
+    /// Its id.
+    pub operation: String,
+    /// What it does, in words.
+    pub summary: String,
+    /// Where the user decides.
+    pub confirmation_uri: String,
+    /// Where the agent can wait for that.
+    pub status_uri: String,
+    /// When it is too late to approve it, or to perform it (RFC 3339).
+    pub expires_at: String,
 }
 
 /// How a grant ended.
@@ -168,6 +222,17 @@ impl Refusal {
     #[must_use]
     pub fn ended(self, reason: Ending) -> Self {
         self.advising(Advice { reason: Some(reason), ..Advice::default() })
+    }
+
+    /// Says how many seconds to wait.
+    #[must_use]
+    pub fn retry_after(self, seconds: u64) -> Self {
+        self.advising(Advice { retry_after: Some(seconds), ..Advice::default() })
+    }
+
+    /// What the caller can do next.
+    pub fn advice(&self) -> Option<&Advice> {
+        self.advice.as_deref()
     }
 
     /// The cause, as it was given.

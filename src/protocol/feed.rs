@@ -57,4 +57,6 @@ pub enum Subject {
     Agent,
     /// Everything that a user granted.
     User,
+    /// A grant as it stood before a change.
+    Revision,
 }

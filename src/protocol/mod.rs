@@ -11,9 +11,11 @@ mod error;
 pub mod feed;
 pub mod jose;
 mod key;
+mod limits;
 mod media;
 pub mod names;
 mod once;
+pub mod operation;
 mod public_url;
 mod random;
 mod terms;
@@ -22,16 +24,17 @@ mod trace;
 pub use access::{Access, AuthorizationDetail, Scope, ScopeError};
 pub use bounds::{Bounds, Moment};
 pub use claims::{
-    ACCESS_TOKEN_TYPE, Actor, Audience, CLOCK_SKEW, Claims, Confirmation, MAX_TOKEN_LIFETIME,
+    ACCESS_TOKEN_TYPE, Actor, Audience, CLOCK_SKEW, Claims, KeyBinding, MAX_TOKEN_LIFETIME,
 };
 pub use clock::Clock;
-pub use error::{Advice, Ending, ErrorBody, ErrorCode, Refusal, excerpt};
+pub use error::{Advice, Confirmation, Ending, ErrorBody, ErrorCode, Refusal, excerpt};
 pub use key::{AGENT_ALGORITHMS, AgentKey};
+pub use limits::{Limits, Period};
 pub use media::{FORM, media_type};
 pub use once::{Once, Seen};
 pub use public_url::{PublicUrl, UrlError, is_loopback};
 pub use random::{random_bytes, random_id};
-pub use terms::Terms;
+pub use terms::{Amount, Measure, Terms, TermsError};
 pub use trace::TraceId;
 
 /// The redirect URI of an agent that runs on the user's machine. Any port matches it.

@@ -29,7 +29,7 @@ pub(super) struct Term {
     pub seconds: Option<i64>,
 }
 
-const DAY: i64 = 24 * 60 * 60;
+pub(super) const DAY: i64 = 24 * 60 * 60;
 
 /// The first is chosen unless the user picks another.
 pub(super) const TERMS: [Term; 4] = [
@@ -47,6 +47,11 @@ pub(super) const TERMS: [Term; 4] = [
 impl Grant {
     /// How long an authorization code works, in seconds.
     pub const CODE_LIFETIME: i64 = 5 * 60;
+
+    /// What a token calls a grant as it stood at one revision.
+    pub fn revision_id(grant: &str, revision: i64) -> String {
+        format!("{grant}.{revision}")
+    }
 
     /// When it ends, or ended, without being revoked.
     pub fn end(&self) -> Option<i64> {

@@ -24,7 +24,9 @@ mod grants;
 mod guards;
 mod keys;
 mod listen;
+mod notices;
 mod oauth;
+mod operations;
 mod pages;
 mod params;
 mod rate;
@@ -42,7 +44,7 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-pub use admin::{Admin, GrantSummary, NewAgent};
+pub use admin::{Admin, GrantSummary, NewAgent, OperationSummary};
 pub use audit::{Fault, Verification};
 pub use error::Error;
 pub use grants::GrantStatus;
@@ -50,7 +52,7 @@ pub use listen::serve;
 pub use pages::PAGE_HEADERS;
 pub use routes::openapi;
 pub use secret::Secret;
-pub use settings::{Database, MasterKey, Settings};
+pub use settings::{Database, Mail, MasterKey, Settings, Webhook};
 pub use store::{AgentKeys, AgentProfile, ServiceSummary, Voucher};
 
 use crate::protocol::audit::{Event, Outcome, Record};
@@ -83,6 +85,9 @@ struct App {
     standing: standing::Standing,
     passwords: accounts::Passwords,
     rate: Option<rate::Limiter>,
+    post: notices::Post,
+    /// Changes when a user answers an approval at this node.
+    answered: watch::Sender<()>,
     stopping: watch::Sender<bool>,
 }
 
@@ -96,6 +101,8 @@ impl Server {
         let app = Arc::new(App {
             store: connections.start(keys.chain.clone(), settings.clock.clone(), &mut tasks),
             strangers: agents::Strangers::new(&settings),
+            post: notices::Post::new(&settings),
+            answered: watch::Sender::new(()),
             issuer: settings.issuer,
             token_lifetime: settings.token_lifetime.as_secs().cast_signed(),
             clock: settings.clock,
@@ -128,7 +135,7 @@ impl Server {
         routes::router(&self.app)
     }
 
-    /// Like [`serve`], but also lets waiting guards go when `stop` resolves.
+    /// Like [`serve`], but also delivers notices, and lets waiting guards go when `stop` resolves.
     pub async fn serve(
         &self,
         listener: TcpListener,
@@ -139,7 +146,11 @@ impl Server {
             stop.await;
             self.app.stopping.send_replace(true);
         };
-        serve(listener, router, stop).await;
+        // A command that only opens the server would take notices on, and exit.
+        tokio::select! {
+            () = serve(listener, router, stop) => {}
+            () = self.app.clone().deliver_notices() => {}
+        }
     }
 }
 

@@ -14,8 +14,15 @@ use crate::protocol::{FORM, Refusal, excerpt, media_type};
 pub(super) const MAX_FORM_BYTES: usize = 128 << 10;
 
 /// RFC 8693 §2.1 lets the first two repeat; the others are the consent page's tick boxes.
-const REPEATABLE: [&str; 5] =
-    ["resource", "audience", "allow_scope", "allow_detail", "allow_record"];
+const REPEATABLE: [&str; 7] = [
+    "resource",
+    "audience",
+    "allow_scope",
+    "allow_detail",
+    "allow_record",
+    "off_limits",
+    "skip_approval",
+];
 
 pub(super) struct Params(Vec<(String, String)>);
 

@@ -20,10 +20,11 @@ use utoipa_axum::routes;
 use super::error::Failure;
 use super::oauth::register::MAX_REGISTRATION_BYTES;
 use super::params::MAX_FORM_BYTES;
-use super::{App, guards, oauth, pages, rate};
+use super::{App, guards, oauth, operations, pages, rate};
 use crate::manifest::MAX_MANIFEST_BYTES;
 use crate::protocol::audit::MAX_BATCH_BYTES;
 use crate::protocol::discovery::SERVER_METADATA;
+use crate::protocol::operation::MAX_ANSWER_BYTES;
 use crate::protocol::{ErrorBody, ErrorCode, dpop};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -89,6 +90,8 @@ fn for_agents() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(oauth::introspect::introspect))
         .routes(routes!(oauth::push::push))
         .routes(routes!(oauth::device::start))
+        .routes(routes!(operations::status::status))
+        .routes(routes!(oauth::subscribe::subscribe))
         .routes(routes!(oauth::metadata::jwks))
         .merge(
             OpenApiRouter::default()
@@ -103,6 +106,8 @@ fn for_guards() -> OpenApiRouter<Arc<App>> {
         |routes, bytes| OpenApiRouter::default().routes(routes).layer(DefaultBodyLimit::max(bytes));
     limited(routes!(guards::manifest::publish), MAX_MANIFEST_BYTES)
         .merge(limited(routes!(guards::audit::deliver), MAX_BATCH_BYTES))
+        .merge(limited(routes!(guards::operations::begin), MAX_ANSWER_BYTES))
+        .merge(limited(routes!(guards::operations::settle), MAX_ANSWER_BYTES + 1024))
         .routes(routes!(guards::feed::feed))
         .routes(routes!(guards::proof::claim))
 }

@@ -34,6 +34,10 @@ pub struct Settings {
     pub allowed_agents: Option<Vec<String>>,
     /// Where the URLs that agents supply may lead.
     pub outbound: FetchPolicy,
+    /// Where every notice is posted.
+    pub webhook: Option<Webhook>,
+    /// How users get their notices.
+    pub mail: Option<Mail>,
     /// The clock by which things expire.
     pub clock: Clock,
 }
@@ -56,6 +60,24 @@ pub enum MasterKey {
     Given(SecretString),
 }
 
+/// The operator's endpoint for notices (Standard Webhooks).
+#[derive(Clone, Debug)]
+pub struct Webhook {
+    /// An https URL, or an http one on loopback.
+    pub url: String,
+    /// `whsec_` and at least 24 random bytes in base64.
+    pub secret: SecretString,
+}
+
+/// An SMTP server.
+#[derive(Clone, Debug)]
+pub struct Mail {
+    /// `smtps://USER:PASSWORD@HOST`, or `smtp://…`, which off loopback must offer STARTTLS.
+    pub url: SecretString,
+    /// The sender, such as `Example <notices@example.com>`.
+    pub from: String,
+}
+
 impl Settings {
     /// The default settings.
     pub fn new(issuer: PublicUrl, database: Database, master_key: MasterKey) -> Self {
@@ -69,6 +91,8 @@ impl Settings {
             registration: true,
             allowed_agents: None,
             outbound: FetchPolicy::default(),
+            webhook: None,
+            mail: None,
             clock: Clock::default(),
         }
     }
@@ -84,6 +108,10 @@ impl Settings {
         } else if matches!(&self.master_key, MasterKey::Given(key) if key.expose_secret().trim().len() < MIN_MASTER_KEY)
         {
             "`master_key` must be at least 32 random characters"
+        } else if let Some(why) =
+            self.webhook.as_ref().and_then(Webhook::fault).or_else(|| self.mail.as_ref()?.fault())
+        {
+            why
         } else {
             return Ok(());
         };

@@ -188,7 +188,10 @@ async fn stripes_form_bodies_and_mixed_lists() {
         assert_eq!(list.json(), json!({ "object": "list", "has_more": false, "data": data }));
     }
 
-    let token = proxied.token("payments:create", &[]).await;
+    let unasked =
+        [("skip_approval", "payments"), ("currency:payments", "EUR"), ("most:payments", "20")];
+    let token =
+        proxied.world.alice.allow("payments:create", &[], &[], &unasked).await.text("access_token");
     let pay = async |body: &str| {
         send(
             proxied
@@ -247,7 +250,7 @@ async fn terms_are_read_exactly_in_either_unit_and_a_malformed_one_is_refused() 
             Ok(expected) => {
                 let terms =
                     bench.reached.lock().unwrap()[0].extensions.get::<Terms>().cloned().unwrap();
-                assert_eq!(format!("{} {}", terms.amount, terms.currency.code()), expected);
+                assert_eq!(format!("{} {}", terms.amount, terms.currency.as_str()), expected);
                 assert_eq!(terms.payee.unwrap(), "Example Ltd");
             }
             Err(cause) => reply.refused(400, "invalid_request", cause),

@@ -17,7 +17,7 @@ use crate::protocol::{MAX_TOKEN_LIFETIME, PublicUrl};
 const MAX_BYTES: usize = 1 << 20;
 
 /// Each key, and whether its variable holds text rather than a TOML value.
-const KEYS: [(&str, bool); 15] = [
+const KEYS: [(&str, bool); 21] = [
     ("issuer", true),
     ("listen", true),
     ("database", true),
@@ -31,6 +31,12 @@ const KEYS: [(&str, bool); 15] = [
     ("outbound.allow_private", false),
     ("outbound.ca_file", true),
     ("limits.rate_limiting", false),
+    ("notices.webhook", true),
+    ("notices.webhook_secret", true),
+    ("notices.webhook_secret_file", true),
+    ("notices.smtp", true),
+    ("notices.smtp_file", true),
+    ("notices.from", true),
     ("tokens.lifetime", true),
     ("tokens.algorithm", true),
 ];
@@ -49,7 +55,19 @@ pub(super) struct Written {
     pub agents: Agents,
     pub outbound: Outbound,
     pub limits: Limits,
+    pub notices: Notices,
     pub tokens: Tokens,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct Notices {
+    pub webhook: Option<String>,
+    pub webhook_secret: Option<String>,
+    pub webhook_secret_file: Option<PathBuf>,
+    pub smtp: Option<String>,
+    pub smtp_file: Option<PathBuf>,
+    pub from: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -144,7 +162,7 @@ fn merge(all: &mut Table, over: Table) {
         // A secret and the file that holds it are one setting.
         all.remove(&key.strip_suffix("_file").map_or_else(|| format!("{key}_file"), str::to_owned));
         match (all.get_mut(&key), value) {
-            (Some(Value::Table(table)), Value::Table(over)) => table.extend(over),
+            (Some(Value::Table(table)), Value::Table(over)) => merge(table, over),
             (_, value) => drop(all.insert(key, value)),
         }
     }

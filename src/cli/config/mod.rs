@@ -11,7 +11,7 @@ use anyhow::bail;
 
 use crate::manifest::Mistakes;
 use crate::protocol::PublicUrl;
-use crate::server::{Database, MasterKey, Server, Settings};
+use crate::server::{Database, Mail, MasterKey, Server, Settings, Webhook};
 use file::Written;
 pub(super) use service::Service;
 
@@ -100,6 +100,18 @@ impl Config {
             settings.outbound.authorities =
                 found.ok().filter(|found| !found.is_empty()).ok_or_else(wrong)?;
         }
+        let notices = written.notices;
+        let key = secret(
+            "notices.webhook_secret",
+            notices.webhook_secret,
+            in_folder(notices.webhook_secret_file),
+        )?;
+        settings.webhook = notices
+            .webhook
+            .map(|url| Webhook { url: url.trim().into(), secret: key.unwrap_or_default().into() });
+        let smtp = secret("notices.smtp", notices.smtp, in_folder(notices.smtp_file))?;
+        settings.mail =
+            smtp.map(|url| Mail { url: url.into(), from: notices.from.unwrap_or_default() });
         settings.check().map_err(|error| Mistakes::whole(error.to_string(), "change it"))?;
 
         let (mut services, mut urls) = (written.services, HashSet::new());

@@ -70,6 +70,7 @@ impl Draft {
         let taken = [
             "hallpass",
             "account",
+            "approvals",
             "assets",
             "authorize",
             "consent",
@@ -79,9 +80,11 @@ impl Draft {
             "jwks",
             "login",
             "logout",
+            "operations",
             "par",
             "register",
             "revoke",
+            "subscribe",
             "token",
         ];
         if taken.contains(&&*slug) { slug + "-api" } else { slug }

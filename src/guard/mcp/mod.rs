@@ -5,15 +5,16 @@
 
 mod headers;
 mod listing;
+mod once;
 mod relay;
 mod request;
 mod results;
-mod seal;
 pub(crate) mod wire;
 
 use std::sync::Arc;
 
 use axum::body::Body;
+use bytes::Bytes;
 use http::header::{ALLOW, CONTENT_LENGTH, CONTENT_TYPE, ORIGIN};
 use http::request::Parts;
 use http::{HeaderValue, Request, Response, StatusCode};
@@ -24,8 +25,10 @@ use serde_json::Value;
 use super::body::unfilterable;
 use super::call::Call;
 use super::enforce::strip_headers;
+use super::operation::{Operation, detached};
 use super::reject::json;
 use super::release::{Release, open};
+use super::seal::Seal;
 use super::stream::{Flow, Format, Out};
 use super::verify::no_token;
 use super::wrap::{Answer, Inner};
@@ -35,7 +38,6 @@ pub(super) use headers::SESSION;
 use headers::{LAST_EVENT, VERSION, is_mirror};
 use relay::Relay;
 use request::Asked;
-use seal::Seal;
 use wire::{Fault, INVALID_REQUEST, Method};
 
 pub(super) struct Endpoint {
@@ -65,26 +67,36 @@ pub(super) async fn handle<S: Inner>(
     inner: S,
 ) -> Answer<S> {
     let (mut id, wants_stream) = (None, parts.method == http::Method::GET);
-    let (relay, request) = match admit(endpoint, &mut call, parts, body, &mut id).await {
-        Ok(admitted) => admitted,
+    let (relay, request, operation) = match admit(endpoint, &mut call, parts, body, &mut id).await {
+        Ok(Ok(admitted)) => admitted,
+        Ok(Err((relay, refusal))) => return Ok(once::stop(call, &relay, refusal).await),
         Err(fault) => return Ok(refuse(call, fault, id).await),
     };
-    let response = match request {
-        Some(request) => inner.answer(request).await.inspect_err(|_| call.fail())?,
-        None => without_body(StatusCode::ACCEPTED),
+    let response = match (request, operation) {
+        (Some(request), Some(operation)) => {
+            return detached(Box::pin(once::handle(call, relay, operation, request, inner))).await;
+        }
+        (Some((parts, body)), None) => inner
+            .answer(Request::from_parts(parts, body.into()))
+            .await
+            .inspect_err(|_| call.fail())?,
+        (None, _) => without_body(StatusCode::ACCEPTED),
     };
     let release = release(relay, &call, response, wants_stream).await;
     Ok(call.finish(release).await)
 }
 
-/// What relays the answer, and the request for the service unless the message is dropped.
+/// What relays the answer, the request for the service unless the message is dropped, and its operation.
+type Admitted = (Relay, Option<(Parts, Bytes)>, Option<Box<Operation>>);
+
+/// The inner error is a call that the agent may never make, which its model should hear of.
 async fn admit(
     endpoint: Arc<Endpoint>,
     call: &mut Call,
     mut parts: Parts,
     body: Body,
     id: &mut Option<Value>,
-) -> Result<(Relay, Option<Request<Body>>), Fault> {
+) -> Result<Result<Admitted, (Relay, Refusal)>, Fault> {
     // A page of another site could otherwise reach a server on the user's own machine.
     if parts
         .headers
@@ -105,8 +117,15 @@ async fn admit(
     }
     let body = call.edition.enforcer.limits.read_request(body).await?;
     let mut relay = Relay::new(endpoint, call.edition.clone(), caller);
-    let Asked { message, last_event, terms, is_change } =
-        request::read(&mut relay, call, &parts, &body, id)?;
+    let Asked { message, last_event, terms, is_change, operation } =
+        match request::read(&mut relay, call, &parts, &body, id) {
+            Err(Fault { refusal, .. })
+                if matches!(refusal.code, ErrorCode::PersonOnly | ErrorCode::LimitExceeded) =>
+            {
+                return Ok(Err((relay, refusal)));
+            }
+            asked => asked?,
+        };
     let session = parts.headers.get(SESSION).filter(|_| !relay.exchange.modern).map(|sealed| {
         let unknown = || {
             Fault::new(
@@ -115,10 +134,11 @@ async fn admit(
                 "this user and agent have no such session",
             )
         };
-        relay.open::<String>("session", sealed.as_bytes()).ok_or_else(unknown)
+        relay.open::<(String, bool)>("session", sealed.as_bytes()).ok_or_else(unknown)
     });
-    let session = session.transpose()?;
-    let Some(message) = message else { return Ok((relay, None)) };
+    let (session, opens_pages) = session.transpose()?.unzip();
+    relay.exchange.opens_pages |= opens_pages == Some(true);
+    let Some(message) = message else { return Ok(Ok((relay, None, None))) };
 
     let declared = relay.action().map_or(&[][..], |action| &action.request_headers);
     let modern = relay.exchange.modern;
@@ -141,8 +161,10 @@ async fn admit(
     if let Some(terms) = terms {
         parts.extensions.insert(terms);
     }
-    let parts = call.hand_over(parts, true, is_change).await?;
-    Ok((relay, Some(Request::from_parts(parts, message.into()))))
+    if operation.is_none() {
+        parts = call.hand_over(parts, true, is_change).await?;
+    }
+    Ok(Ok((relay, Some((parts, message.into())), operation)))
 }
 
 async fn release(
@@ -156,7 +178,9 @@ async fn release(
     relay.plan.iter().for_each(|plan| plan.name_withheld(&mut headers));
     let session =
         parts.headers.get(SESSION).filter(|_| relay.exchange.method == Some(Method::Initialize));
-    let session = session.and_then(|id| relay.close("session", &id.to_str().ok()?).try_into().ok());
+    let session = session.and_then(|id| {
+        relay.close("session", &(id.to_str().ok()?, relay.exchange.opens_pages)).try_into().ok()
+    });
     headers.extend(session.map(|sealed: HeaderValue| (SESSION, sealed)));
 
     let (is_request, mut status) = (relay.exchange.id.is_some(), parts.status);
@@ -186,6 +210,9 @@ async fn release(
         status = StatusCode::OK;
     } else if wants_stream {
         return Err(unfilterable("it is not an event stream"));
+    }
+    if let Some(settling) = out.settling.take() {
+        let _ = settling.await;
     }
     let mut response = match out.answer {
         Some(answer) => json(answer),

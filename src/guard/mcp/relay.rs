@@ -15,6 +15,7 @@ use crate::guard::Caller;
 use crate::guard::body::{Unread, unfilterable};
 use crate::guard::call::Call;
 use crate::guard::enforce::Plan;
+use crate::guard::operation::Ticket;
 use crate::guard::pipeline::Edition;
 use crate::guard::release::UNFILTERED;
 use crate::guard::stream::{Event, Events, KEEP_ALIVE, Out, Piece, Sieve};
@@ -27,6 +28,8 @@ pub(super) struct Relay {
     pub caller: Caller,
     pub exchange: Exchange,
     pub plan: Option<Arc<Plan>>,
+    /// What to settle by the answer.
+    pub ticket: Option<Ticket>,
     action: Option<usize>,
 }
 
@@ -42,6 +45,8 @@ pub(super) struct Exchange {
     /// The agent's progress token, if progress passes.
     pub progress: Option<Value>,
     pub modern: bool,
+    /// Whether the client can send its user to a page, and has not just done so.
+    pub opens_pages: bool,
     /// The service's id of the last event.
     pub last_event: Option<String>,
 }
@@ -55,7 +60,15 @@ struct Streaming {
 
 impl Relay {
     pub fn new(endpoint: Arc<Endpoint>, edition: Arc<Edition>, caller: Caller) -> Self {
-        Self { endpoint, edition, caller, exchange: Exchange::default(), plan: None, action: None }
+        Self {
+            endpoint,
+            edition,
+            caller,
+            exchange: Exchange::default(),
+            plan: None,
+            ticket: None,
+            action: None,
+        }
     }
 
     /// Makes this a call of `action`, if the token has its scope.
@@ -95,11 +108,11 @@ impl Relay {
     }
 
     pub fn close(&self, purpose: &str, value: &impl Serialize) -> String {
-        self.endpoint.seal.close(&self.caller, purpose, value)
+        self.endpoint.seal.close(&[purpose, &self.caller.party()].join("\0"), value)
     }
 
     pub fn open<T: DeserializeOwned>(&self, purpose: &str, sealed: &[u8]) -> Option<T> {
-        self.endpoint.seal.open(&self.caller, purpose, sealed)
+        self.endpoint.seal.open(&[purpose, &self.caller.party()].join("\0"), sealed)
     }
 
     /// One action's `requestState` opens for no other.
@@ -126,6 +139,7 @@ impl Relay {
                 if self.exchange.id.is_some()
                     && id.as_ref().is_none_or(|id| *id == *self.exchange.ours) =>
             {
+                self.settle(&message, out)?;
                 let outcome = match (message.result.filter(|_| id.is_some()), message.error) {
                     (Some(result), None) => Ok(self.result(result, out)?),
                     (None, Some(_)) if self.hides_absence() => {

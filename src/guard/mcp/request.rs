@@ -1,18 +1,20 @@
 //! Checking an agent's message, and writing the one that the service gets.
 
-use http::StatusCode;
 use http::request::Parts;
+use http::{HeaderMap, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::headers::{self, LAST_EVENT, SESSION};
+use super::once::opens_pages;
 use super::relay::{Exchange, Relay};
 use super::wire::{
     CAPABILITIES_KEY, CLIENT_KEY, Fault, INVALID_PARAMS, INVALID_REQUEST, LEGACY, METHODS, Message,
     Method, NO_SUCH_METHOD, PARSE_ERROR, VERSION_KEY, object, pick, raw,
 };
 use crate::guard::call::Call;
+use crate::guard::operation::Operation;
 use crate::manifest::{Action, Extra, Manifest};
 use crate::minimize::Input;
 use crate::protocol::jose::sha256;
@@ -30,6 +32,7 @@ pub(super) struct Asked {
     pub last_event: Option<String>,
     pub terms: Option<Terms>,
     pub is_change: bool,
+    pub operation: Option<Box<Operation>>,
 }
 
 /// Every parameter of every method that passes.
@@ -116,7 +119,7 @@ pub(super) fn read(
     let (name, params) = match (method, id.as_ref()) {
         (Some(name), Some(id)) => {
             let key = (!modern).then(|| key(id));
-            return request(relay, call, name, id.clone(), params, key);
+            return request(relay, call, &parts.headers, (name, id.clone()), params, key);
         }
         (None, _) => return response(relay, call, &message),
         (Some(name @ "notifications/initialized"), None) => (name, None),
@@ -192,8 +195,8 @@ fn response(relay: &Relay, call: &mut Call, message: &Message<'_>) -> Result<Ask
 fn request(
     relay: &mut Relay,
     call: &mut Call,
-    name: &str,
-    id: Value,
+    headers: &HeaderMap,
+    (name, id): (&str, Value),
     given: Params<'_>,
     key: Option<String>,
 ) -> Result<Asked, Fault> {
@@ -221,6 +224,7 @@ fn request(
         Method::Initialize => {
             let wanted =
                 LEGACY.into_iter().find(|known| Some(*known) == given.protocol_version.as_deref());
+            relay.exchange.opens_pages = opens_pages(&given.capabilities);
             params.protocol_version = Some(wanted.unwrap_or(LEGACY[0]).to_owned());
             let extras: Vec<_> =
                 manifest.actions().iter().flat_map(|action| &action.passes).copied().collect();
@@ -242,8 +246,18 @@ fn request(
             let input = arguments.map_or(Ok(Input::default()), |json| {
                 rules.arguments(action, json.get().as_bytes())
             });
-            asked.terms =
-                input.and_then(|input| rules.check(action, &input)).map_err(Fault::of_arguments)?;
+            let mut input = input.map_err(Fault::of_arguments)?;
+            asked.terms = rules.check(action, &input).map_err(Fault::of_arguments)?;
+            asked.operation = Operation::of(call, action, headers)?;
+            if let Some(operation) = &mut asked.operation {
+                input.path.extend(params.uri.clone().map(|uri| ("uri", uri.into())));
+                operation.is_tool = true;
+                operation.describe(action, &input, headers);
+            }
+            // A client that is back from the page and still has no approval would go round for ever.
+            relay.exchange.opens_pages = modern
+                && given.input_responses.is_null()
+                && given.meta.get(CAPABILITIES_KEY).is_some_and(opens_pages);
             (params.arguments, asked.is_change) = (arguments, action.changes);
 
             may_ask.extend(

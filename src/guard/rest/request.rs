@@ -7,6 +7,7 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use crate::guard::enforce::{Enforcer, Plan, strip_headers};
+use crate::guard::operation::Operation;
 use crate::manifest::{Action, Encoding};
 use crate::minimize::{Form, Input};
 use crate::protocol::ErrorCode::InvalidRequest;
@@ -19,7 +20,8 @@ pub(in crate::guard) async fn admit(
     plan: &Plan,
     request: &mut Parts,
     body: Body,
-) -> Result<Body, Refusal> {
+    operation: Option<&mut Operation>,
+) -> Result<Bytes, Refusal> {
     let query = request.uri.query().unwrap_or_default();
     // Some frameworks split on it too, and would see parameters that we did not.
     if query.contains(';') {
@@ -38,7 +40,11 @@ pub(in crate::guard) async fn admit(
         query: form_urlencoded::parse(query.as_bytes()).collect(),
         body: form.as_ref().map_or(&*body, |form| &form.json).into(),
     };
-    if let Some(terms) = plan.rules.check(action, &input)? {
+    let terms = plan.rules.check(action, &input)?;
+    if let Some(operation) = operation {
+        operation.describe(action, &input, &request.headers);
+    }
+    if let Some(terms) = terms {
         request.extensions.insert(terms);
     }
 
@@ -56,13 +62,13 @@ pub(in crate::guard) async fn admit(
         (_, true) => const { HeaderValue::from_static("text/event-stream") },
         _ => const { HeaderValue::from_static("application/json, */*;q=0.1") },
     });
-    let Some(content_type) = content_type else { return Ok(Body::empty()) };
+    let Some(content_type) = content_type else { return Ok(Bytes::new()) };
     if let Some(form) = form {
         body = Bytes::from(form.encoded);
     }
     request.headers.insert(CONTENT_TYPE, content_type);
     request.headers.insert(CONTENT_LENGTH, body.len().into());
-    Ok(body.into())
+    Ok(body)
 }
 
 /// The body's media type, without parameters that could change how it is decoded.

@@ -55,6 +55,8 @@ pub(super) struct Out {
     pub fields: IndexSet<String>,
     /// Whether it reports a failure.
     pub failed: bool,
+    /// Resolves once the server has been told how the operation ended.
+    pub settling: Option<tokio::sync::oneshot::Receiver<()>>,
 }
 
 pub(super) struct Flow {

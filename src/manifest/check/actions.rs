@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use http::Method;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::{Checker, quote, short};
-use crate::manifest::file::{self, Constant, File, Text, TextOr};
-use crate::manifest::{Action, Changes, FieldPath, Manifest, Records, Route, Term, TermFields};
-use crate::protocol::{Scope, Terms};
+use crate::manifest::file::{self, File, Text};
+use crate::manifest::{Action, Changes, FieldPath, Manifest, Records, Route};
+use crate::protocol::Scope;
 
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,9 +43,11 @@ impl Checker {
             action.request_headers.splice(..0, request_headers.iter().cloned());
             action.response_headers.splice(..0, response_headers.iter().cloned());
             self.consistent(name, written, &action, manifest);
+            self.acting(name, written, &action);
             manifest.tools.extend(action.tool.clone().map(|tool| (tool, action.index)));
             manifest.actions.push(action);
         }
+        manifest.rates = self.rates(&file.rates);
         for route in &file.closed {
             self.route(route, None, manifest);
         }
@@ -68,6 +69,10 @@ impl Checker {
             !route.method.is_safe() && (info.is_none() || route.method != Method::POST)
         };
         let accepts = self.paths(&written.accepts);
+        let terms = written
+            .terms
+            .as_ref()
+            .and_then(|terms| self.term_source(terms, &accepts, route.as_ref()));
         let result = written.result.as_ref().and_then(|text| self.choice(text, "a kind of result"));
         let [tool, prompt, uri] = [&written.tool, &written.prompt, &written.uri]
             .map(|text| text.as_ref().map(|text| self.words(text)));
@@ -87,7 +92,15 @@ impl Checker {
                 .as_ref()
                 .and_then(|text| self.choice(text, "a kind of body"))
                 .unwrap_or_default(),
-            terms: written.terms.as_ref().and_then(|terms| self.terms(terms, &accepts)),
+            terms,
+            approval: written
+                .approval
+                .as_ref()
+                .and_then(|text| self.choice(text, "a kind of approval"))
+                .unwrap_or_default(),
+            is_irreversible: info.is_some_and(|info| info.changes == Changes::Irreversible),
+            summary: written.summary.as_ref().and_then(|text| self.summary(text)),
+            person_uri: written.person_uri.as_ref().map(|text| self.page(text)),
             accepts,
             unfiltered: result == Some(Treatment::Unfiltered),
             passes: written
@@ -204,54 +217,5 @@ impl Checker {
             }
         };
         Some((self.field(field)?, value))
-    }
-
-    fn terms(&mut self, written: &file::Terms, accepts: &[FieldPath]) -> Option<TermFields> {
-        let amount = self.term(&written.amount, accepts, |v| Terms::amount(v).is_some());
-        let currency = self.term(&written.currency, accepts, |v| Terms::currency(v).is_some());
-        Some(TermFields {
-            payee: written.payee.as_ref().and_then(|payee| self.term(payee, accepts, |_| true)),
-            unit: written
-                .unit
-                .as_ref()
-                .and_then(|unit| self.choice(unit, "a unit"))
-                .unwrap_or_default(),
-            amount: amount?,
-            currency: currency?,
-        })
-    }
-
-    fn term(
-        &mut self,
-        written: &Spanned<TextOr<Constant>>,
-        accepts: &[FieldPath],
-        is_valid: fn(&str) -> bool,
-    ) -> Option<Term> {
-        match short(written) {
-            Ok(text) => {
-                let path = self.field(&text)?;
-                if !accepts.iter().any(|accepted| accepted.covers(&path)) {
-                    let remedy = r#"add it to `accepts`, or write a constant as { value = "…" }"#;
-                    self.report(
-                        &text,
-                        format!("the term {} is not an accepted field", quote(&text)),
-                        remedy,
-                    );
-                }
-                Some(Term::Field(path))
-            }
-            Err(Constant { value }) => {
-                let text = self.words(value);
-                if !is_valid(&text) {
-                    let remedy = r#"write an amount as "9.50", and a currency as "EUR""#;
-                    self.report(
-                        value,
-                        format!("{} is not valid for this term", quote(value)),
-                        remedy,
-                    );
-                }
-                Some(Term::Value(text))
-            }
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! Turns a written manifest into a checked one, collecting every mistake on the way.
 
+mod acting;
 mod actions;
 mod resources;
 
@@ -52,6 +53,7 @@ pub(super) fn manifest(source: &str) -> Result<Manifest, Mistakes> {
         scopes: checker.scopes(&file),
         resources: IndexMap::new(),
         actions: Vec::new(),
+        rates: Default::default(),
         routes: Routes::default(),
         tools: HashMap::new(),
         version: digest.chars().take(16).collect(),

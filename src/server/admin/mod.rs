@@ -2,11 +2,13 @@
 
 mod agents;
 mod grants;
+mod operations;
 mod services;
 mod users;
 
 pub use agents::NewAgent;
 pub use grants::GrantSummary;
+pub use operations::OperationSummary;
 
 use super::store::Write;
 use super::{App, Error, Verification, audit};

@@ -3,9 +3,9 @@
 use super::{Admin, readable};
 use crate::protocol::audit::Record;
 use crate::protocol::{excerpt, random_id};
-use crate::server::Error;
 use crate::server::agents::AGENT_PREFIX;
 use crate::server::store::{User, Write};
+use crate::server::{Error, notices};
 
 impl Admin<'_> {
     /// Adds a user and returns their id: what services call them, which is random unless given.
@@ -34,6 +34,17 @@ impl Admin<'_> {
         let record = Record { user: user.id.as_str().into(), ..self.record("user add") };
         self.commit(Write::add_user(&user).record(&record), taken).await?;
         Ok(user.id)
+    }
+
+    /// Sets the address for a user's notices, which the operator vouches for.
+    pub async fn set_email(&self, name: &str, address: &str) -> Result<(), Error> {
+        let user = self.app.store.user_named(name).await?;
+        let user = user
+            .ok_or_else(|| Error::Invalid(format!("there is no user named `{}`", excerpt(name))))?;
+        let wrong = || Error::Invalid(format!("`{}` is not an e-mail address", excerpt(address)));
+        let write = Write::set_email(&user.id, Some(notices::address(address).ok_or_else(wrong)?));
+        let record = Record { user: user.id.as_str().into(), ..self.record("user email") };
+        self.app.store.commit(write.record(&record)).await.map(drop)
     }
 
     /// Removes a user, which ends their sessions, grants and tokens.

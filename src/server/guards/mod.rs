@@ -3,6 +3,7 @@
 pub(super) mod audit;
 pub(super) mod feed;
 pub(super) mod manifest;
+pub(super) mod operations;
 pub(super) mod proof;
 
 use std::sync::Arc;

@@ -6,9 +6,10 @@ use super::authorize::{Authorization, Channel, no_longer_open, with_narrower};
 use super::callback::Refused;
 use crate::protocol::ErrorCode::{AccessDenied, InvalidTarget, SlowDown};
 use crate::protocol::audit::{Event, Outcome, Record};
-use crate::protocol::{Access, Advice, Refusal, TraceId, random_id};
+use crate::protocol::{Access, Refusal, TraceId, random_id};
 use crate::server::error::Failure;
 use crate::server::grants::Term;
+use crate::server::notices::Notice;
 use crate::server::secret::Hash;
 use crate::server::store::{NewGrant, User, Write};
 use crate::server::{App, Secret, Voucher};
@@ -31,7 +32,7 @@ impl Authorization {
             let why = format!(
                 "the user has denied {MAX_DENIALS} requests in a row; ask again in {wait} seconds"
             );
-            SlowDown.because(why).advising(Advice { retry_after: Some(wait), ..Advice::default() })
+            SlowDown.because(why).retry_after(wait)
         } else {
             return Ok(());
         };
@@ -87,6 +88,7 @@ impl Authorization {
             bound_key,
             request: self.stored.clone(),
         });
+        let ending = term.seconds.and_then(|seconds| Notice::of_ending(&id, now, now + seconds));
         let record = Record {
             grant: id.as_str().into(),
             fields: service.manifest.shared_fields(access).into_iter().map(Into::into).collect(),
@@ -94,7 +96,12 @@ impl Authorization {
         };
         if app
             .store
-            .commit(write.forget_attempts(self.denials(app, user).await?).record(&record))
+            .commit(
+                write
+                    .forget_attempts(self.denials(app, user).await?)
+                    .telling(ending)
+                    .record(&record),
+            )
             .await?
         {
             return Ok(next);

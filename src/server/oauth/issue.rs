@@ -10,8 +10,8 @@ use crate::protocol::ErrorCode::{InvalidGrant, InvalidScope, InvalidTarget};
 use crate::protocol::audit::{Event, Outcome, Record};
 use crate::protocol::jose::JoseError;
 use crate::protocol::{
-    Access, Actor, Audience, AuthorizationDetail, Claims, Confirmation, Ending, Refusal, dpop,
-    names, random_id,
+    Access, Actor, Audience, AuthorizationDetail, Claims, Ending, KeyBinding, Refusal, dpop, names,
+    random_id,
 };
 use crate::server::error::Failure;
 use crate::server::store::{Grant, Write};
@@ -100,8 +100,9 @@ pub(super) async fn issue(
         scope: access.scope_list(),
         authorization_details: access.authorization_details(),
         grant: grant.map(|grant| grant.id.clone()),
+        revision: grant.map(|grant| Grant::revision_id(&grant.id, grant.revision)),
         manifest: grant.map(|grant| grant.manifest.clone()),
-        cnf: agent.key.clone().map(|jkt| Confirmation { jkt }),
+        cnf: agent.key.clone().map(|jkt| KeyBinding { jkt }),
         act: None,
         parents: Vec::new(),
     };
@@ -146,8 +147,9 @@ impl Handover {
         Claims {
             sub: parent.sub.clone(),
             client_id: parent.client_id.clone(),
+            revision: parent.revision.clone(),
             exp: claims.exp.min(parent.exp),
-            cnf: self.key.clone().map(|jkt| Confirmation { jkt }).or(claims.cnf),
+            cnf: self.key.clone().map(|jkt| KeyBinding { jkt }).or(claims.cnf),
             act: Some(Actor { sub: self.sub_agent.clone(), act: Some(earlier.into()) }),
             parents: [&parent.jti].into_iter().chain(&parent.parents).cloned().collect(),
             ..claims

@@ -17,6 +17,7 @@ mod refresh;
 mod refresh_token;
 pub(super) mod register;
 pub(super) mod revoke;
+pub(super) mod subscribe;
 pub(super) mod token;
 mod token_exchange;
 pub(super) mod user_code;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::Manifest;
 use crate::protocol::ErrorCode::{InvalidAuthorizationDetails, InvalidScope, InvalidTarget};
 use crate::protocol::{
-    Access, AuthorizationDetail, Bounds, ErrorCode, PublicUrl, Refusal, Scope, ScopeError,
+    Access, AuthorizationDetail, Bounds, ErrorCode, Limits, PublicUrl, Refusal, Scope, ScopeError,
     UrlError, excerpt,
 };
 use crate::server::params::Params;
@@ -22,6 +22,7 @@ pub(super) struct Wanted {
     /// The resources that `authorization_details` names, with their details unless it wants all.
     resources: BTreeMap<String, Option<BTreeSet<String>>>,
     bounds: BTreeMap<String, Bounds>,
+    limits: BTreeMap<String, Limits>,
 }
 
 impl Wanted {
@@ -107,6 +108,16 @@ impl Wanted {
                 |name: &&str| only.is_none_or(|only| only.contains(*name) || required(name));
             access.add(scope.clone(), most.details(resource).filter(wanted));
             access.limit(resource, most.bounds(resource));
+            access.set_limits(resource, most.limits(resource).clone());
+        }
+        for (name, limits) in self.limits.iter().filter(|(_, limits)| !limits.is_open()) {
+            let both =
+                manifest.check_limits(name, limits).and_then(|()| access.limits(name).and(limits));
+            let wrong = |fault| {
+                InvalidAuthorizationDetails
+                    .because(format!("`limits` of `{name}` are refused: {fault}"))
+            };
+            access.set_limits(name, both.map_err(wrong)?);
         }
         for (name, bounds) in self.bounds.iter().filter(|(_, bounds)| !bounds.is_open()) {
             access.limit(name, bounds);
@@ -205,9 +216,13 @@ impl Wanted {
         entry.locations.iter().try_for_each(|url| self.add_service(url))?;
         if *self.bounds.entry(entry.resource.clone()).or_insert_with(|| entry.only.clone())
             != entry.only
+            || *self.limits.entry(entry.resource.clone()).or_insert_with(|| entry.limits.clone())
+                != entry.limits
         {
-            let why =
-                format!("the entries of the type `{}` differ in `only`", excerpt(&entry.resource));
+            let why = format!(
+                "the entries of the type `{}` differ in `only` or `limits`",
+                excerpt(&entry.resource)
+            );
             return Err(InvalidAuthorizationDetails.because(why));
         }
         let details = self.resources.entry(entry.resource).or_insert(Some(BTreeSet::new()));

@@ -5,19 +5,18 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
+use axum::response::Response;
 use http::{HeaderMap, StatusCode, Uri};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
-use super::activity::Activity;
-use super::bounds::period;
-use super::sub_agents::SubAgent;
-use super::when::When;
+use super::card::Card;
+use super::spending::Line;
 use super::{Frame, Page, Problem, check_form, go_to, login, nothing_here, render};
-use crate::Manifest;
+use crate::protocol::audit::{Event, Outcome};
 use crate::protocol::{Scope, TraceId};
 use crate::server::accounts::Session;
 use crate::server::params::{Form, Params};
-use crate::server::store::Grant;
+use crate::server::store::{self, Grant, Write};
 use crate::server::{App, Error, GrantStatus, Voucher};
 
 const GRANTS_ON_A_PAGE: usize = 20;
@@ -34,19 +33,13 @@ struct AccountPage<'a> {
     revoked: Option<String>,
     /// Each agent's grants, by its id.
     agents: IndexMap<String, Vec<Card>>,
+    /// The approvals that wait for the user.
+    waiting: Vec<Line>,
+    /// A form of limits that was refused, and why.
+    form: Option<&'a Params>,
+    problem: Option<String>,
     /// The address of the next page of grants.
     more: Option<String>,
-}
-
-/// One grant, in the words of the manifest that it was given under.
-struct Card {
-    grant: Grant,
-    manifest: Arc<Manifest>,
-    status: GrantStatus,
-    since: When,
-    until: Option<When>,
-    sub_agents: Vec<SubAgent>,
-    activity: Activity,
 }
 
 pub(super) async fn grants(State(app): State<Arc<App>>, uri: Uri, headers: HeaderMap) -> Page {
@@ -62,13 +55,17 @@ pub(super) async fn grants(State(app): State<Arc<App>>, uri: Uri, headers: Heade
     let mut agents = IndexMap::<_, Vec<_>>::new();
     for grant in grants.into_iter().take(GRANTS_ON_A_PAGE) {
         let cards = agents.entry(grant.agent_id.clone()).or_default();
-        cards.push(Card::new(&app, grant, i64::MAX, ACTIVITY_IN_BRIEF).await?);
+        cards.push(Card::new(&app, grant, i64::MAX, 0, ACTIVITY_IN_BRIEF).await?);
     }
     let revoked = own_grant(&app, &session, params.get("revoked").unwrap_or_default()).await?;
     let revoked =
         revoked.filter(|grant| grant.revoked_at.is_some()).map(|grant| grant.agent.0.name);
     let frame = Frame::new(&app, Some(&session), "/account");
-    Ok(render(StatusCode::OK, &AccountPage { frame, revoked, agents, more }))
+    let waiting = waiting(&app, &session).await?;
+    Ok(render(
+        StatusCode::OK,
+        &AccountPage { frame, revoked, agents, waiting, form: None, problem: None, more },
+    ))
 }
 
 /// One grant, with all of its activity.
@@ -82,13 +79,14 @@ pub(super) async fn grant(
         return Ok(login::first(&app, "/account"));
     };
     let grant = named_grant(&app, &session, id).await?;
-    let before = Params::of_query(&uri)?.get("before").and_then(|n| n.parse().ok());
-    let card = Card::new(&app, grant, before.unwrap_or(i64::MAX), ACTIVITY_ON_A_PAGE).await?;
-    let agents = IndexMap::from([(card.grant.agent_id.clone(), vec![card])]);
-    let frame = Frame::new(&app, Some(&session), "/account");
-    Ok(render(
-        StatusCode::OK,
-        &AccountPage { frame, revoked: None, agents, more: Some("/account".into()) },
+    let params = Params::of_query(&uri)?;
+    let before = params.get("before").and_then(|n| n.parse().ok()).unwrap_or(i64::MAX);
+    let skip = params.get("skip").and_then(|n| n.parse::<u32>().ok()).unwrap_or(0);
+    Ok(one_grant(
+        &app,
+        &session,
+        Card::new(&app, grant, before, skip.into(), ACTIVITY_ON_A_PAGE).await?,
+        None,
     ))
 }
 
@@ -103,6 +101,68 @@ pub(super) async fn revoke(State(app): State<Arc<App>>, id: GrantId, request: Re
     Ok(go_to(&app, &format!("/account?revoked={}", grant.id)))
 }
 
+pub(super) async fn change_limits(
+    State(app): State<Arc<App>>,
+    id: GrantId,
+    request: Request,
+) -> Page {
+    let Form { headers, params } = Form::read(request).await?;
+    let Some(session) = Session::of(&app, &headers).await? else {
+        return Ok(login::first(&app, "/account"));
+    };
+    check_form(&session, &params)?;
+    let card =
+        Card::new(&app, named_grant(&app, &session, id).await?, i64::MAX, 0, ACTIVITY_IN_BRIEF)
+            .await?;
+    let (grant, mut access) = (&card.grant, card.grant.access.0.clone());
+    let chosen = card.limits(Some(&params)).iter().try_for_each(|(name, choice)| {
+        choice.chosen().map(|limits| access.set_limits(name, limits))
+    });
+    let record = grant.named_in(app.record(Event::Limits, Outcome::Allowed, TraceId::of(&headers)));
+    let write = Write::change_limits(grant, &access, app.clock.seconds()).record(&record);
+    let why = match chosen {
+        Ok(()) if access == *grant.access || app.store.commit(write).await? => {
+            return Ok(go_to(&app, &format!("/account/grants/{}", grant.id)));
+        }
+        Ok(()) => "the grant was changed or revoked meanwhile".into(),
+        Err(why) => why,
+    };
+    Ok(one_grant(&app, &session, card, Some((&params, format!("Nothing was changed: {why}.")))))
+}
+
+fn one_grant(
+    app: &App,
+    session: &Session,
+    card: Card,
+    refused: Option<(&Params, String)>,
+) -> Response {
+    let (agents, (form, problem)) =
+        (IndexMap::from([(card.grant.agent_id.clone(), vec![card])]), refused.unzip());
+    let (frame, status) = (
+        Frame::new(app, Some(session), "/account"),
+        form.map_or(StatusCode::OK, |_| StatusCode::BAD_REQUEST),
+    );
+    render(
+        status,
+        &AccountPage {
+            frame,
+            revoked: None,
+            agents,
+            waiting: Vec::new(),
+            form,
+            problem,
+            more: Some("/account".into()),
+        },
+    )
+}
+
+async fn waiting(app: &App, session: &Session) -> Result<Vec<Line>, Error> {
+    let now = app.clock.seconds();
+    let unanswered = app.store.connection().await?.read().unanswered(&session.user.id, now).await?;
+    let waiting = unanswered.into_iter().filter(|approval| approval.state == store::State::Waiting);
+    Ok(waiting.map(|approval| Line::new(approval, store::State::Waiting, now)).collect())
+}
+
 async fn named_grant(app: &App, session: &Session, id: GrantId) -> Result<Grant, Problem> {
     let Path(id) = id.map_err(|_| nothing_here())?;
     Ok(own_grant(app, session, &id).await?.ok_or_else(nothing_here)?)
@@ -113,51 +173,4 @@ async fn own_grant(app: &App, session: &Session, id: &str) -> Result<Option<Gran
         return Ok(None);
     }
     Ok(app.store.grant(id).await?.filter(|grant| grant.user_id == session.user.id))
-}
-
-impl Card {
-    async fn new(app: &App, grant: Grant, before: i64, most: usize) -> Result<Self, Error> {
-        let now = app.clock.seconds();
-        let status = grant.status(now);
-        let end = if status == GrantStatus::Active {
-            grant.expires_at
-        } else {
-            grant.revoked_at.or(grant.end())
-        };
-        let manifest = app.registry.manifest(&app.store, &grant.manifest).await?;
-        Ok(Self {
-            sub_agents: SubAgent::all(app, &grant, &manifest).await?,
-            manifest,
-            activity: Activity::of(app, &grant, before, most).await?,
-            since: When::new(grant.created_at, now),
-            until: end.map(|end| When::new(end, now)),
-            status,
-            grant,
-        })
-    }
-
-    fn scopes(&self) -> Vec<&str> {
-        let granted =
-            self.manifest.scopes.iter().filter(|(s, _)| self.grant.access.has_scope(s.as_str()));
-        granted.map(|(_, info)| info.label.as_str()).collect()
-    }
-
-    /// Its bounds, the labels of the details that are shared, and of those that are not.
-    fn details(&self) -> [(&str, Vec<String>); 3] {
-        let (access, mut shared, mut withheld) = (&self.grant.access, Vec::new(), Vec::new());
-        let mut only = Vec::new();
-        for resource in access.scopes().map(Scope::resource).collect::<IndexSet<_>>() {
-            let bounds = access.bounds(resource);
-            only.extend(period(bounds));
-            only.extend(bounds.ids.iter().map(|ids| {
-                format!("{resource} {}", Vec::from_iter(ids.iter().cloned()).join(", "))
-            }));
-            for (name, detail) in self.manifest.details(resource) {
-                let list =
-                    if access.has_detail(resource, name) { &mut shared } else { &mut withheld };
-                list.push(detail.label.clone());
-            }
-        }
-        [("Only", only), ("Shared", shared), ("Withheld", withheld)]
-    }
 }

@@ -36,8 +36,18 @@ impl Activity {
             rows.iter().filter_map(|(_, json)| serde_json::from_str::<Record<'_>>(json).ok());
         // Another service's guard has no say in this grant's history.
         let records = records.filter(|record| record.service == grant.service.as_str());
-        let mut lines = Vec::new();
+        let (mut lines, mut ended) = (Vec::new(), Vec::new());
         for record in records.collect::<Vec<_>>() {
+            // The start of a change says nothing once its outcome is listed.
+            let call = (record.trace_id, record.action.to_string());
+            if record.outcome != Outcome::Started {
+                ended.push(call);
+            } else if let Some(outcome) =
+                ended.iter().position(|other| *other == call && record.fields.is_empty())
+            {
+                ended.swap_remove(outcome);
+                continue;
+            }
             let sub_agent = match record.sub_agents.first() {
                 Some(id) => Some(sub_agents::name(app, id).await?),
                 None => None,
@@ -54,12 +64,22 @@ impl Line {
         let what = match record.event {
             Event::Consent => "You allowed access".into(),
             Event::Delegation => "Handed on a token".into(),
+            Event::Limits => "You changed the limits".into(),
+            Event::Approval if record.outcome == Outcome::Allowed => {
+                format!("You approved: {}", record.action.replace('_', " "))
+            }
+            Event::Approval => format!("You declined: {}", record.action.replace('_', " ")),
+            Event::Settlement => {
+                format!("{}: {}", sentence(&record.action.replace('_', " ")), &*record.reason)
+            }
             Event::Revocation => sentence(&record.reason),
             _ if record.action.is_empty() => "Something that the service does not offer".into(),
             _ => sentence(&record.action.replace(['_', '-', '/'], " ")),
         };
         let outcome = match record.outcome {
             Outcome::Allowed => None,
+            Outcome::Refused if record.event == Event::Approval => None,
+            Outcome::Refused if record.reason.starts_with("confirmation_required") => Some("Asked"),
             Outcome::Refused => Some("Refused"),
             Outcome::Started => Some("Started"),
             Outcome::Failed => Some("Failed"),

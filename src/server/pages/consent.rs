@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use url::Url;
 
 use super::bounds::BoundsChoice;
+use super::limits::LimitsChoice;
 use super::{Frame, Page, Problem, check_form, device, login, problem_page, redirect, render};
 use crate::manifest::{Changes, Detail, Manifest, Mask, ScopeInfo};
 use crate::protocol::ErrorCode::InvalidRequest;
@@ -51,6 +52,7 @@ struct Group<'a> {
     scopes: Vec<(&'a Scope, &'a ScopeInfo, bool)>,
     details: Vec<(&'a String, &'a Detail, bool)>,
     bounds: BoundsChoice<'a>,
+    limits: LimitsChoice<'a>,
 }
 
 /// Ask a user for a grant (RFC 6749 §4.1.1)
@@ -165,7 +167,7 @@ fn leave(app: &App, refused: Refused) -> Page {
 }
 
 /// What was both asked for and ticked, with the required details.
-fn chosen(request: &Authorization, form: &Params) -> Result<Access, &'static str> {
+fn chosen(request: &Authorization, form: &Params) -> Result<Access, String> {
     let mut access = Access::default();
     for (resource, group) in groups(request, Some(form)) {
         let shared =
@@ -173,6 +175,9 @@ fn chosen(request: &Authorization, form: &Params) -> Result<Access, &'static str
         for (scope, ..) in group.scopes.iter().filter(|(_, _, ticked)| *ticked) {
             access.add((*scope).clone(), shared());
             access.limit(resource, &group.bounds.chosen()?);
+        }
+        if group.scopes.iter().any(|(_, _, ticked)| *ticked) {
+            access.set_limits(resource, group.limits.chosen()?);
         }
     }
     Ok(access)
@@ -202,6 +207,7 @@ fn groups<'a>(
             scopes: Vec::new(),
             details: resource.details.iter().filter_map(detail).collect(),
             bounds: BoundsChoice { name, resource, asked: asked.bounds(name), form },
+            limits: LimitsChoice::new(manifest, asked, name, form),
         });
         let ticked = scopes
             .as_ref()

@@ -2,10 +2,15 @@
 
 mod account;
 mod activity;
+mod approval;
 mod bounds;
+mod card;
 pub(super) mod consent;
 mod device;
+mod limits;
 mod login;
+mod preferences;
+mod spending;
 mod sub_agents;
 mod when;
 
@@ -62,6 +67,9 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/logout", post(login::log_out))
         .route("/account", get(account::grants))
         .route("/account/grants/{id}", get(account::grant))
+        .route("/approvals/{id}", get(approval::show).post(approval::decide))
+        .route("/account/preferences", get(preferences::show).post(preferences::change))
+        .route("/account/grants/{id}/limits", post(account::change_limits))
         .route("/account/grants/{id}/revoke", post(account::revoke))
         .route(
             "/assets/hallpass.css",

@@ -14,11 +14,12 @@ const PAGE_MANIFEST_BYTES: usize = 4 << 20;
 const KEPT: i64 = MAX_TOKEN_LIFETIME + CLOCK_SKEW;
 const MANIFEST: &str = "manifest";
 /// By [`Subject`].
-const KINDS: [(Subject, &str); 4] = [
+const KINDS: [(Subject, &str); 5] = [
     (Subject::Token, "token"),
     (Subject::Grant, "grant"),
     (Subject::Agent, "agent"),
     (Subject::User, "user"),
+    (Subject::Revision, "revision"),
 ];
 
 impl Store {
@@ -31,10 +32,11 @@ impl Store {
     pub async fn is_revoked(&self, claims: &Claims) -> Result<bool, Error> {
         let subjects: Vec<_> =
             claims.subjects().map(|(kind, id)| (KINDS[kind as usize].1, id)).collect();
-        for some in subjects.chunks(4) {
-            let query =
-                sqlx::query_as("SELECT kind, subject FROM feed WHERE subject IN ($1, $2, $3, $4)");
-            let query = some.iter().cycle().take(4).fold(query, |query, (_, id)| query.bind(*id));
+        for some in subjects.chunks(5) {
+            let query = sqlx::query_as(
+                "SELECT kind, subject FROM feed WHERE subject IN ($1, $2, $3, $4, $5)",
+            );
+            let query = some.iter().cycle().take(5).fold(query, |query, (_, id)| query.bind(*id));
             let rows: Vec<(String, String)> = query.fetch_all(&self.pool).await?;
             if rows.iter().any(|(kind, id)| some.contains(&(kind, id))) {
                 return Ok(true);

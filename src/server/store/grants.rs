@@ -14,7 +14,7 @@ macro_rules! grants {
             "SELECT grants.id, user_id, agent_id, service, access, declined, manifest, created_at,
                     grants.expires_at,
                     COALESCE(revoked_at, users.removed_at, agents.removed_at) AS revoked_at,
-                    code_challenge, redirect_uri, bound_key, generation, refresh_hash, rotations, profile,
+                    code_challenge, redirect_uri, bound_key, revision, generation, refresh_hash, rotations, profile,
                     users.name AS user_name
              FROM grants JOIN users ON users.id = user_id JOIN agents ON agents.id = agent_id ",
             $rest
@@ -45,6 +45,8 @@ pub(in crate::server) struct Grant {
     pub redirect_uri: String,
     /// The thumbprint of the DPoP key that its code or refresh token needs.
     pub bound_key: Option<String>,
+    /// How many times its limits were changed.
+    pub revision: i64,
     /// How many refresh tokens it has had: 0 until its code is used.
     pub generation: i64,
     pub refresh_hash: Hash,
@@ -150,15 +152,29 @@ impl Write {
     pub fn next_generation(next: &Grant) -> Self {
         let sql =
             "UPDATE grants SET generation = $2, refresh_hash = $3, rotations = $4, bound_key = $5
-                   WHERE id = $1 AND generation = $2 - 1 AND revoked_at IS NULL";
+                   WHERE id = $1 AND generation = $2 - 1 AND revision = $6 AND revoked_at IS NULL";
         let arguments = [
             (&next.id).into(),
             next.generation.into(),
             next.refresh_hash.clone().into(),
             Argument::json(&*next.rotations),
             Argument::Text(next.bound_key.clone()),
+            next.revision.into(),
         ];
         Self::default().only_if(sql, arguments)
+    }
+
+    /// Ends the tokens that state the old limits. Fails its condition if `grant` is out of date.
+    pub fn change_limits(grant: &Grant, access: &Access, now: i64) -> Self {
+        let sql = "UPDATE grants SET access = $3, revision = $2 + 1 WHERE id = $1 AND revision = $2 AND revoked_at IS NULL";
+        let write = Self::default()
+            .only_if(sql, [(&grant.id).into(), grant.revision.into(), Argument::json(access)]);
+        write.tell_revoked(
+            Subject::Revision,
+            &Grant::revision_id(&grant.id, grant.revision),
+            Some(&grant.service),
+            now,
+        )
     }
 
     /// Fails its condition if the grant is revoked already.

@@ -5,12 +5,16 @@
 mod agents;
 mod attempts;
 mod audit;
+mod case;
 mod connections;
 mod delegations;
 mod feed;
 mod grants;
+mod operations;
+mod outbox;
 mod requests;
 mod services;
+mod spending;
 mod used;
 mod users;
 mod write;
@@ -25,9 +29,13 @@ pub use services::ServiceSummary;
 pub(super) use {
     agents::Agent,
     audit::AuditRow,
+    case::{Case, Reader},
     connections::Connections,
     grants::{Grant, NewGrant},
+    operations::{Operation, Shown, State},
+    outbox::{Due, Subscription},
     requests::{Decision, Waiting},
+    spending::{ALL_AGENTS, Totals},
     users::User,
     write::Write,
 };
@@ -81,7 +89,7 @@ impl Store {
             .run("DELETE FROM delegations WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM agents WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM feed WHERE expires_at < $1", [now.into()]);
-        self.commit(write).await.map(drop)
+        self.commit(write.sweeping_operations(now)).await.map(drop)
     }
 }
 

@@ -25,7 +25,7 @@ pub(in crate::server) struct Waiting {
 #[serde(rename_all = "snake_case")]
 pub(in crate::server) enum Decision {
     Allowed,
-    Refused(ErrorBody),
+    Refused(Box<ErrorBody>),
 }
 
 impl Waiting {
@@ -76,7 +76,7 @@ impl Write {
     /// Fails its condition if the request is decided already.
     pub fn refuse_request(request: Hash, refusal: ErrorBody) -> Self {
         Self::default()
-            .only_if(DECIDE, [request.into(), Argument::json(&Decision::Refused(refusal))])
+            .only_if(DECIDE, [request.into(), Argument::json(&Decision::Refused(refusal.into()))])
     }
 
     pub(super) fn allowing_request(self, request: Hash) -> Self {

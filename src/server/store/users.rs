@@ -1,6 +1,8 @@
 //! Users and their login sessions.
 
-use super::{Store, Write};
+use super::write::Argument;
+use super::{Json, Store, Write};
+use crate::protocol::Limits;
 use crate::protocol::feed::Subject;
 use crate::server::Error;
 use crate::server::secret::Hash;
@@ -11,6 +13,13 @@ pub(in crate::server) struct User {
     pub name: String,
     /// An argon2 hash.
     pub password: String,
+}
+
+#[derive(Default, sqlx::FromRow)]
+pub(in crate::server) struct Preferences {
+    pub email: Option<String>,
+    #[sqlx(try_from = "String")]
+    pub budget: Json<Limits>,
 }
 
 impl User {
@@ -24,6 +33,12 @@ impl Store {
     pub async fn user_named(&self, name: &str) -> Result<Option<User>, Error> {
         let query = sqlx::query_as("SELECT id, name, password FROM users WHERE login = $1");
         Ok(query.bind(User::login(name)).fetch_optional(&self.pool).await?)
+    }
+
+    /// A user's verified address, and their budget across all agents.
+    pub async fn preferences(&self, user: &str) -> Result<Preferences, Error> {
+        let query = sqlx::query_as("SELECT email, budget FROM users WHERE id = $1");
+        Ok(query.bind(user).fetch_optional(&self.pool).await?.unwrap_or_default())
     }
 
     pub async fn session_user(&self, session: Hash, now: i64) -> Result<Option<User>, Error> {
@@ -43,12 +58,26 @@ impl Write {
     }
 
     pub fn remove_user(id: &str, now: i64) -> Self {
-        let remove = "UPDATE users SET login = NULL, password = '', removed_at = $2 WHERE id = $1";
+        let remove = "UPDATE users SET login = NULL, password = '', email = NULL, removed_at = $2 WHERE id = $1";
         let revoke = "UPDATE grants SET revoked_at = $2 WHERE user_id = $1 AND revoked_at IS NULL";
         Self::default()
             .run(remove, [id.into(), now.into()])
             .run(revoke, [id.into(), now.into()])
             .tell_revoked(Subject::User, id, None, now)
+    }
+
+    pub fn set_email(user: &str, address: Option<String>) -> Self {
+        Self::default().run(
+            "UPDATE users SET email = $2 WHERE id = $1",
+            [user.into(), Argument::Text(address)],
+        )
+    }
+
+    pub fn set_budget(user: &str, budget: &Limits) -> Self {
+        Self::default().run(
+            "UPDATE users SET budget = $2 WHERE id = $1",
+            [user.into(), Argument::json(budget)],
+        )
     }
 
     pub fn start_session(session: Hash, user: &str, expires_at: i64) -> Self {

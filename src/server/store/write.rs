@@ -11,6 +11,8 @@ use crate::server::secret::Hash;
 #[derive(Default)]
 #[must_use]
 pub(in crate::server) struct Write {
+    /// Gives the write that takes the place of this one.
+    pub(super) step: Option<super::case::Step>,
     /// What it uses up. If one was used before, the rest is skipped.
     pub(super) uses: Vec<Once>,
     /// Runs first. If it touches no row, the rest is skipped.

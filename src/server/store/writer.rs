@@ -89,15 +89,25 @@ impl Writer {
             self.used.catch_up(&mut transaction, &head, self.clock.seconds()).await?;
         }
 
-        let (mut applied, mut entries) = (Vec::new(), Vec::from_iter(&alarm));
+        let (mut applied, mut made) = (Vec::new(), Vec::new());
         for Job { write, .. } in jobs {
+            let own = match &write.step {
+                Some(step) => Some(step(&mut transaction).await.map_err(Failed::InJob)?),
+                None => None,
+            };
+            let write = own.as_ref().unwrap_or(write);
             let done = self.used.claim(&write.uses)
                 && apply(write, &mut head, &mut transaction)
                     .await
                     .map_err(|error| Failed::InJob(error.into()))?;
-            entries.extend(write.entries.iter().filter(|_| done));
             applied.push(done);
+            made.push(own);
         }
+        let writes = jobs.iter().zip(&made).map(|(job, own)| own.as_ref().unwrap_or(&job.write));
+        let mut entries = Vec::from_iter(&alarm);
+        entries.extend(
+            writes.zip(&applied).filter(|(_, done)| **done).flat_map(|(write, _)| &write.entries),
+        );
         if uses_up {
             self.used.store(&mut transaction, &mut head).await?;
         }

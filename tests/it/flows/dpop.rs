@@ -5,7 +5,7 @@ use axum::extract::Request;
 use axum::routing::get;
 use hallpass::guard::Guard;
 use hallpass::guard::testing::TestGuard;
-use hallpass::protocol::Confirmation;
+use hallpass::protocol::KeyBinding;
 use jsonwebtoken::Algorithm;
 use tower::ServiceExt;
 
@@ -13,7 +13,7 @@ use crate::support::*;
 
 fn bound(test: &TestGuard, key: &Key) -> String {
     let mut claims = test.claims("alice", &["calendar:read"], &[]).unwrap();
-    claims.cnf = Some(Confirmation { jkt: key.thumbprint().into() });
+    claims.cnf = Some(KeyBinding { jkt: key.thumbprint().into() });
     test.sign(&claims).unwrap()
 }
 

@@ -1,11 +1,10 @@
-//! Values that an agent carries for the guard, and can neither read, change nor hand to another.
+//! Values that an agent or the server keeps for the guard, and can neither read, change nor swap.
 
 use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::guard::Caller;
 use crate::protocol::jose::derive_key;
 use crate::protocol::random_bytes;
 
@@ -14,40 +13,31 @@ pub(super) struct Seal(Option<LessSafeKey>);
 
 impl Seal {
     pub fn new(secret: &str) -> Self {
-        let key = derive_key(secret, "mcp").ok();
+        let key = derive_key(secret, "seal").ok();
         Self(key.and_then(|key| UnboundKey::new(&AES_256_GCM_SIV, &key).ok()).map(LessSafeKey::new))
     }
 
-    pub fn close(&self, caller: &Caller, purpose: &str, value: &impl Serialize) -> String {
+    pub fn close(&self, context: &str, value: &impl Serialize) -> String {
         let (nonce, mut bytes) =
             (random_bytes::<NONCE_LEN>(), serde_json::to_vec(value).unwrap_or_default());
         let unique = Nonce::assume_unique_for_key(nonce);
         match self
             .0
             .as_ref()
-            .map(|key| key.seal_in_place_append_tag(unique, bound_to(caller, purpose), &mut bytes))
+            .map(|key| key.seal_in_place_append_tag(unique, Aad::from(context), &mut bytes))
         {
             Some(Ok(())) => BASE64.encode([&nonce, &bytes[..]].concat()),
             _ => String::new(),
         }
     }
 
-    pub fn open<T: DeserializeOwned>(
-        &self,
-        caller: &Caller,
-        purpose: &str,
-        sealed: &[u8],
-    ) -> Option<T> {
+    pub fn open<T: DeserializeOwned>(&self, context: &str, sealed: &[u8]) -> Option<T> {
         let mut bytes = BASE64.decode(sealed).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut()?;
         let nonce = Nonce::assume_unique_for_key(*nonce);
         serde_json::from_slice(
-            self.0.as_ref()?.open_in_place(nonce, bound_to(caller, purpose), sealed).ok()?,
+            self.0.as_ref()?.open_in_place(nonce, Aad::from(context), sealed).ok()?,
         )
         .ok()
     }
-}
-
-fn bound_to(caller: &Caller, purpose: &str) -> Aad<String> {
-    Aad::from([purpose, &caller.party()].join("\0"))
 }

@@ -1,0 +1,207 @@
+//! The part of the consent and account pages that limits what an agent spends and does.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+
+use crate::Manifest;
+use crate::manifest::{Action, Approval, TermSource};
+use crate::protocol::{Access, Amount, Limits, Measure, Period};
+use crate::server::params::Params;
+
+#[derive(Template)]
+#[template(path = "limits.html")]
+pub(super) struct LimitsChoice<'a> {
+    name: &'a str,
+    /// Those that the scopes allow, and that change or spend something.
+    actions: Vec<&'a Action>,
+    /// What the agent proposed or the grant has, which the user can only tighten.
+    current: &'a Limits,
+    /// The form as it was sent, when it is shown again.
+    form: Option<&'a Params>,
+}
+
+impl<'a> LimitsChoice<'a> {
+    pub fn new(
+        manifest: &'a Manifest,
+        access: &'a Access,
+        name: &'a str,
+        form: Option<&'a Params>,
+    ) -> Self {
+        let is_allowed = |action: &&Action| {
+            action.scope.as_ref().is_some_and(|scope| access.has_scope(scope.as_str()))
+        };
+        let acts = |action: &&Action| {
+            (action.changes || action.may_ask()) && action.approval != Approval::PersonOnly
+        };
+        let actions = manifest.actions().iter().filter(is_allowed).filter(acts);
+        let actions = actions.filter(|action| action.resource() == Some(name)).collect();
+        Self { name, actions, current: access.limits(name), form }
+    }
+
+    /// Whether there is anything to choose.
+    pub fn is_offered(&self) -> bool {
+        !self.actions.is_empty()
+    }
+
+    /// What the user chose in `form`, or why that cannot be granted.
+    pub fn chosen(&self) -> Result<Limits, String> {
+        let named = Some(self.typed("currency"))
+            .filter(|text| !text.is_empty() && self.spends())
+            .map(currency)
+            .transpose()?;
+        let measure = self.measure().or(named);
+        let amount = |key| {
+            Some(self.typed(key))
+                .filter(|text| !text.is_empty() && self.spends())
+                .map(|text| amount(text, measure.as_ref()))
+                .transpose()
+        };
+        let payees: BTreeSet<_> = self
+            .typed("payees")
+            .lines()
+            .map(str::trim)
+            .filter(|payee| !payee.is_empty())
+            .map(str::to_owned)
+            .collect();
+        let mut typed = Limits {
+            per_action: amount("most")?,
+            budget: amount("budget")?.map(|most| (self.period(), most)).into_iter().collect(),
+            payees: Some(payees).filter(|payees| !payees.is_empty() && self.spends()),
+            ask_above: amount("ask")?,
+            off_limits: self
+                .actions
+                .iter()
+                .filter(|action| self.is_off(action))
+                .map(|action| action.name.clone())
+                .collect(),
+            ..Limits::default()
+        };
+        typed.currency = measure.filter(|_| typed.has_ceiling() || typed.ask_above.is_some());
+        let mut both = self.current.and(&typed)?;
+        let is_tighter = typed.per_action.is_none_or(|most| both.per_action == Some(most))
+            && typed.ask_above.is_none_or(|most| both.ask_above == Some(most))
+            && typed.budget.iter().all(|(period, most)| both.budget.get(period) == Some(most))
+            && (typed.payees.is_none() || typed.payees == both.payees);
+        if !is_tighter {
+            return Err("a limit that is listed can be tightened here, and not loosened".into());
+        }
+        both.skip_approval = self.can_skip() && self.skips();
+        if both.skip_approval && self.spends() && !both.has_ceiling() {
+            return Err("to skip your approval, set a budget or the most for one action".into());
+        }
+        Ok(both)
+    }
+
+    fn spends(&self) -> bool {
+        self.actions.iter().any(|action| action.terms.is_some())
+    }
+
+    fn can_skip(&self) -> bool {
+        self.actions
+            .iter()
+            .any(|action| action.is_irreversible && action.approval != Approval::Always)
+    }
+
+    fn asks_when_over(&self) -> bool {
+        self.actions.iter().any(|action| action.approval == Approval::OverLimit)
+    }
+
+    /// What amounts are in, unless the user has yet to say.
+    fn measure(&self) -> Option<Measure> {
+        let mut fixed =
+            self.actions.iter().filter_map(|action| action.terms.as_ref()).map(TermSource::measure);
+        let first = fixed.next().flatten();
+        self.current
+            .currency
+            .clone()
+            .or(first.clone().filter(|_| fixed.all(|other| other == first)))
+    }
+
+    fn typed(&self, key: &str) -> &str {
+        self.form
+            .and_then(|form| form.get(&format!("{key}:{}", self.name)))
+            .unwrap_or_default()
+            .trim()
+    }
+
+    fn period(&self) -> Period {
+        period(self.typed("per"))
+            .or(self.current.budget.keys().next().copied())
+            .unwrap_or(Period::Month)
+    }
+
+    fn skips(&self) -> bool {
+        self.form.map_or(self.current.skip_approval, |form| {
+            form.all("skip_approval").any(|name| name == self.name)
+        })
+    }
+
+    fn is_off(&self, action: &Action) -> bool {
+        self.current.off_limits.contains(&action.name)
+            || self.form.is_some_and(|form| form.all("off_limits").any(|name| name == action.name))
+    }
+}
+
+/// Each of `limits` in words.
+pub(super) fn words(limits: &Limits) -> Vec<String> {
+    let show = |amount: &Amount| {
+        limits.currency.as_ref().map(|currency| currency.show(*amount)).unwrap_or_default()
+    };
+    let list = |names: &BTreeSet<String>| {
+        Vec::from_iter(names.iter().map(|name| crate::server::operations::visible(name))).join(", ")
+    };
+    (limits.per_action.iter().map(|most| format!("At most {} for one action", show(most))))
+        .chain(
+            limits
+                .budget
+                .iter()
+                .map(|(period, most)| format!("At most {} {}", show(most), period.words())),
+        )
+        .chain(limits.ask_above.iter().map(|most| format!("Asks you above {}", show(most))))
+        .chain(limits.payees.iter().map(|payees| format!("Pays only {}", list(payees))))
+        .chain(
+            (!limits.off_limits.is_empty())
+                .then(|| format!("May never {}", list(&limits.off_limits).replace('_', " "))),
+        )
+        .collect()
+}
+
+pub(super) fn period(name: &str) -> Option<Period> {
+    serde_json::from_value(name.into()).ok()
+}
+
+pub(super) fn period_name(period: &Period) -> String {
+    format!("{period:?}").to_lowercase()
+}
+
+pub(super) fn currency(typed: &str) -> Result<Measure, String> {
+    let measure = if typed == "€" { "EUR" } else { typed }
+        .parse::<Measure>()
+        .ok()
+        .filter(|measure| measure.currency().is_some());
+    measure.ok_or("write the currency as its three letters, such as EUR or USD".into())
+}
+
+/// An amount with a point or a comma before its decimals, and perhaps its currency or spaces.
+pub(super) fn amount(typed: &str, measure: Option<&Measure>) -> Result<Amount, String> {
+    let measure = measure.ok_or("say which currency the amounts are in")?;
+    let symbol =
+        measure.currency().map(|currency| currency.symbol().to_string()).unwrap_or_default();
+    let text = typed
+        .to_lowercase()
+        .replace(&measure.as_str().to_lowercase(), "")
+        .replace(&symbol.to_lowercase(), "");
+    let text = text.replace(char::is_whitespace, "").replace(',', ".");
+    // 1,000 is a thousand to some and one to others.
+    let decimals = text.rsplit_once('.').map_or(0, |(_, decimals)| decimals.len());
+    let is_clear =
+        decimals <= measure.decimals() as usize && !(decimals == 3 && typed.contains(','));
+    let wrong = || {
+        format!(
+            "write each amount in {measure} in plain digits, with no mark between thousands, such as {}",
+            if measure.decimals() == 0 { "1200" } else { "1200.50" }
+        )
+    };
+    text.parse().ok().filter(|_| is_clear).ok_or_else(wrong)
+}
