@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{AuthorizationDetail, Bounds, PublicUrl};
+use crate::protocol::{AuthorizationDetail, Bounds, Limits, PublicUrl};
 
 /// Scopes and details to ask for. The default leaves the choice to the user.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -13,6 +13,7 @@ pub struct Ask {
     pub(super) scopes: BTreeSet<String>,
     details: BTreeMap<String, BTreeSet<String>>,
     bounds: BTreeMap<String, Bounds>,
+    limits: BTreeMap<String, Limits>,
     pub(super) is_exact: bool,
 }
 
@@ -41,6 +42,12 @@ impl Ask {
         self
     }
 
+    /// Proposes limits on the actions of `resource`, which the user can tighten.
+    pub fn limits(mut self, resource: &str, limits: Limits) -> Self {
+        self.limits.insert(resource.to_owned(), limits);
+        self
+    }
+
     /// Takes a refusal as final, rather than asking once more for the narrower scopes that it names.
     pub fn exactly(self) -> Self {
         Self { is_exact: true, ..self }
@@ -55,6 +62,7 @@ impl Ask {
                 entry.datatypes.iter().flatten().cloned().collect(),
             );
             ask.bounds.insert(entry.resource.clone(), entry.only.clone());
+            ask.limits.insert(entry.resource.clone(), entry.limits.clone());
         }
         // An entry for a resource with no scope would ask for all of its scopes.
         let has_scope = |resource: &String| {
@@ -62,21 +70,25 @@ impl Ask {
         };
         ask.details.retain(|resource, _| has_scope(resource));
         ask.bounds.retain(|resource, _| has_scope(resource));
+        ask.limits.retain(|resource, _| has_scope(resource));
         ask
     }
 
     /// Whether a user who has decided on this request has also decided on `other`.
     pub(super) fn covers(&self, other: &Self) -> bool {
         self.scopes.is_superset(&other.scopes)
-            && (&self.details, &self.bounds) == (&other.details, &other.bounds)
+            && (&self.details, &self.bounds, &self.limits)
+                == (&other.details, &other.bounds, &other.limits)
     }
 
     pub(super) fn params(&self, service: &PublicUrl) -> Vec<(&'static str, String)> {
-        let resources: BTreeSet<_> = self.details.keys().chain(self.bounds.keys()).collect();
+        let resources: BTreeSet<_> =
+            self.details.keys().chain(self.bounds.keys()).chain(self.limits.keys()).collect();
         let entry = |resource: &String| AuthorizationDetail {
             resource: resource.clone(),
             datatypes: self.details.get(resource).map(|details| details.iter().cloned().collect()),
             only: self.bounds.get(resource).cloned().unwrap_or_default(),
+            limits: self.limits.get(resource).cloned().unwrap_or_default(),
             ..AuthorizationDetail::default()
         };
         let entries: Vec<_> = resources.into_iter().map(entry).collect();

@@ -7,7 +7,7 @@ use http::{HeaderMap, StatusCode};
 
 use crate::outbound;
 use crate::protocol::jose::JoseError;
-use crate::protocol::{Advice, Ending, ErrorBody, UrlError, dpop};
+use crate::protocol::{Advice, Confirmation, Ending, ErrorBody, UrlError, dpop};
 
 /// Why an agent cannot discover, sign in or call.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -22,7 +22,7 @@ pub enum Error {
     /// The grant was taken back. Ask again only if the user wants that.
     #[error("{0}")]
     Revoked(String),
-    /// The user, the server or the service's manifest said no.
+    /// The user, one of their limits, the server or the service's manifest said no.
     #[error("{description}")]
     Denied {
         /// The cause.
@@ -30,6 +30,9 @@ pub enum Error {
         /// The scopes that might be allowed in place of those asked for.
         narrower: Vec<String>,
     },
+    /// Nothing was done, because the user must approve the action first. Then send it again.
+    #[error("the user must approve this first, at {}: {}", .0.confirmation_uri, .0.summary)]
+    ConfirmationRequired(Box<Confirmation>),
     /// The token lacks a scope, a detail or a record that the call needs.
     #[error("{description}")]
     InsufficientScope {
@@ -49,6 +52,14 @@ pub enum Error {
     /// The service or the server is down or out of reach. A change may have been made all the same.
     #[error("{0}")]
     Unavailable(String),
+    /// A change may have been made. Sent again with `key` as its `Idempotency-Key`, it is not made twice.
+    #[error("this may have been done, under the idempotency key {key}: {description}")]
+    OutcomeUnknown {
+        /// The last thing that went wrong.
+        description: String,
+        /// The key that it was sent with.
+        key: String,
+    },
     /// Any other error from the service or the server.
     #[error("{description} ({status})")]
     Refused {
@@ -70,6 +81,31 @@ pub enum Error {
     /// The store cannot be read or written.
     #[error("cannot use the store of tokens: {0}")]
     Store(String),
+}
+
+impl Error {
+    /// Whether it leaves open what the service did.
+    pub(super) fn is_unclear(&self) -> bool {
+        match self {
+            Self::Refused { status, code, .. } => {
+                code != "unfilterable_response"
+                    && (!status.is_client_error() || *status == StatusCode::REQUEST_TIMEOUT)
+            }
+            other => matches!(other, Self::Unavailable(_) | Self::OutcomeUnknown { .. }),
+        }
+    }
+
+    /// Whether the service acted, although its answer is not given.
+    pub(super) fn hides_answer(&self) -> bool {
+        matches!(self, Self::Refused { code, .. } if matches!(&**code, "unfilterable_response" | "already_performed"))
+    }
+
+    /// Whether it says what became of an earlier attempt too. Others can come before the key is looked at.
+    pub(super) fn settles(&self) -> bool {
+        self.hides_answer()
+            || matches!(self, Self::ConfirmationRequired(_))
+            || matches!(self, Self::Refused { code, .. } if code == "service_error")
+    }
 }
 
 /// An error answer, from whichever of its body, its challenge and a redirect's query says why.
@@ -132,16 +168,18 @@ impl From<Fault> for Error {
             (only, "") | ("", only) => only.to_owned(),
             _ => format!("{code}: {description}"),
         };
-        // It ends up in terminals and logs.
-        let description =
-            description.chars().take(2000).map(|c| if c.is_control() { ' ' } else { c }).collect();
+        let left = advice.remaining.map(|left| format!("; {left} is left"));
+        let page = advice.person_uri.map(|page| format!(": {page}"));
+        let description = printable(&(description + &left.or(page).unwrap_or_default()));
         let narrower = words(advice.narrower_scope.as_deref().unwrap_or_default());
         match (advice.reason, &*code, status.as_u16()) {
             (Some(Ending::Revoked), ..) => Self::Revoked(description),
             (Some(Ending::PermissionExpired), ..) | (_, "invalid_grant" | "expired_token", _) => {
                 Self::Expired(description)
             }
-            (_, "access_denied", _) => Self::Denied { description, narrower },
+            (_, "access_denied" | "limit_exceeded" | "person_only", _) => {
+                Self::Denied { description, narrower }
+            }
             _ if !narrower.is_empty() => Self::Denied { description, narrower },
             (_, "insufficient_scope", _) => {
                 Self::InsufficientScope { description, scopes: challenge.unwrap_or_default() }
@@ -187,6 +225,11 @@ impl From<JoseError> for Error {
     fn from(error: JoseError) -> Self {
         Self::Invalid(error.to_string())
     }
+}
+
+/// Another party's words, fit for terminals and logs.
+pub(super) fn printable(text: &str) -> String {
+    text.chars().take(2000).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
 /// The scopes in a `scope` parameter (RFC 6749 §3.3).

@@ -12,6 +12,7 @@
 //! # Ok(()) }
 //! ```
 
+mod approval;
 mod ask;
 mod authorize;
 mod device;
@@ -23,6 +24,7 @@ mod keyring;
 mod loopback;
 mod peer;
 mod renewal;
+mod sequence;
 mod server;
 mod session;
 mod sign_in;
@@ -42,6 +44,7 @@ pub use error::Error;
 pub use key::PrivateKey;
 #[cfg(feature = "keyring")]
 pub use keyring::KeyringStore;
+pub use sequence::{Leftover, Sequence, Unfinished};
 pub use session::Session;
 pub use sign_in::Prompt;
 pub use store::{FileStore, TokenStore};

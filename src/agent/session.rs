@@ -2,22 +2,32 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::header::AUTHORIZATION;
 use http::{HeaderValue, Method, StatusCode};
 use reqwest::{Request, RequestBuilder, Response};
 use tokio::sync::Mutex;
 
+use super::approval::Show;
 use super::error::Fault;
 use super::renewal::Keeper;
 use super::{Ask, Error, Prompt, Tokens};
-use crate::protocol::dpop;
+use crate::protocol::operation::IDEMPOTENCY_KEY;
+use crate::protocol::{Confirmation, dpop, random_id};
+
+/// The pauses before a change that got no clear answer is sent again under its key.
+const RETRIES: [Duration; 3] =
+    [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(2)];
+/// A price that keeps changing must not keep a user answering.
+const MAX_APPROVALS: usize = 3;
 
 /// An agent that is signed in. Clones share their tokens.
 #[derive(Clone)]
 pub struct Session {
     keeper: Arc<Keeper>,
     prompt: Option<Prompt>,
+    show_approval: Option<Show>,
     /// Held while the user is asked, so that many refused calls make one request.
     asking: Arc<Mutex<()>>,
 }
@@ -32,13 +42,19 @@ enum Remedy {
 
 impl Session {
     pub(super) fn new(keeper: Arc<Keeper>) -> Self {
-        Self { keeper, prompt: None, asking: Arc::default() }
+        Self { keeper, prompt: None, show_approval: None, asking: Arc::default() }
     }
 
     /// Asks the user through `prompt` when a call needs a scope that they have not decided on.
     #[must_use]
     pub fn stepping_up(self, prompt: Prompt) -> Self {
         Self { prompt: Some(prompt), ..self }
+    }
+
+    /// When an action needs the user's approval, calls `show`, waits, and sends the action again.
+    #[must_use]
+    pub fn waiting(self, show: impl Fn(&Confirmation) + Send + Sync + 'static) -> Self {
+        Self { show_approval: Some(Arc::new(show)), ..self }
     }
 
     /// Calls `GET` on `path`, which is relative to the service's URL.
@@ -57,22 +73,73 @@ impl Session {
 
     /// Sends `request` with the token. Any status but a 2xx, 303 or 304 is an error.
     ///
-    /// A call that the guard refuses for its token is sent again with a renewed or a wider one,
-    /// unless its body is a stream.
+    /// A call that the guard refuses for its token is sent again with a renewed or a wider one.
+    /// A change gets an `Idempotency-Key` if it has none, and is repeated under that key when it gets
+    /// no clear answer. Nothing is sent again if its body is a stream.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         let (http, request) = request.build_split();
-        let (mut request, service) = (request?, &self.keeper.agent.found.service);
+        let (mut request, agent) = (request?, &self.keeper.agent);
+        let service = &agent.found.service;
         let rest = request.url().as_str().strip_prefix(&service.join(""));
         if !rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?'])) {
             return Err(Error::Untrusted(format!("the token is only for URLs beneath {service}")));
         }
+        let is_keyed =
+            agent.found.resource.idempotency_key_supported && !request.method().is_safe();
+        if is_keyed && !request.headers().contains_key(IDEMPOTENCY_KEY) {
+            request
+                .headers_mut()
+                .extend(random_id("").try_into().ok().map(|key| (IDEMPOTENCY_KEY, key)));
+        }
+        let key = request.headers().get(IDEMPOTENCY_KEY).filter(|_| is_keyed);
+        let key = key.and_then(|key| key.to_str().ok()).map(str::to_owned);
+        let (mut pauses, mut approvals, mut doubt) = (RETRIES.iter(), 0..MAX_APPROVALS, None);
+        let error = loop {
+            let again = request.try_clone();
+            let error = match self.authorized(&http, request).await {
+                Ok(response) => return Ok(response),
+                Err(error) => error,
+            };
+            let is_unclear = key.is_some() && error.is_unclear();
+            if is_unclear {
+                doubt = Some(error.to_string());
+            } else if error.settles() {
+                doubt = None;
+            }
+            let Some(again) = again else { break error };
+            match (&error, &self.show_approval) {
+                (Error::ConfirmationRequired(asked), Some(show)) if approvals.next().is_some() => {
+                    show(asked);
+                    agent.await_approval(asked).await?;
+                }
+                _ if is_unclear && let Some(pause) = pauses.next() => {
+                    tokio::time::sleep(*pause).await
+                }
+                _ => break error,
+            }
+            request = again;
+        };
+        Err(doubt
+            .zip(key)
+            .map_or(error, |(description, key)| Error::OutcomeUnknown { description, key }))
+    }
+
+    /// Sends `request`, and mends what the guard finds wrong with the token.
+    async fn authorized(
+        &self,
+        http: &reqwest::Client,
+        mut request: Request,
+    ) -> Result<Response, Error> {
         let (mut tokens, mut tried) = (self.fresh_tokens().await?, Vec::new());
         loop {
             let again = request.try_clone();
-            let fault = match self.attempt(&http, request, &tokens).await? {
+            let mut fault = match self.attempt(http, request, &tokens).await? {
                 Ok(response) => return Ok(response),
                 Err(fault) => fault,
             };
+            if let Some(asked) = fault.advice.confirmation.take() {
+                return Err(Error::ConfirmationRequired(self.keeper.agent.vetted(asked)?.into()));
+            }
             let remedy = remedy(&fault).filter(|remedy| !tried.contains(remedy));
             let Some((remedy, again)) = remedy.zip(again) else { return Err(fault.into()) };
             tokens = match remedy {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use http::Method;
+use http::{HeaderValue, Method};
 
-use crate::protocol::{Moment, PublicUrl};
+use crate::protocol::{Limits, Moment, PublicUrl};
 
 const EXIT_CODES: &str = "Exit codes: 3 not signed in, 4 expired, 5 revoked, 6 denied, 7 insufficient scope, \
-    8 rate limited, 9 unavailable, 10 another error answer, 11 untrusted; 2 for wrong usage, and 1 for the rest.";
+    8 rate limited, 9 unavailable, 10 another error answer, 11 untrusted, 12 needs approval, 13 outcome unknown; \
+    2 for wrong usage, and 1 for the rest.";
 
 #[derive(Subcommand)]
 pub(in crate::cli) enum Command {
@@ -66,6 +67,9 @@ pub(in crate::cli) struct Wanted {
     /// Ask for only the records before this time
     #[arg(long, value_name = "TIME", requires = "scope", value_parser = moment)]
     pub until: Option<Moment>,
+    /// Propose limits, such as orders='{"currency":"EUR","budget":{"month":"200"}}'
+    #[arg(long, value_name = "RESOURCE=JSON", value_parser = limits)]
+    pub limits: Vec<(String, Limits)>,
 }
 
 #[derive(Args)]
@@ -122,6 +126,12 @@ pub(in crate::cli) struct Call {
     /// If the call needs another scope, ask the user for it and try again
     #[arg(long)]
     pub step_up: bool,
+    /// If the action needs the user's approval, print the link, wait, and send it again
+    #[arg(long)]
+    pub wait: bool,
+    /// Running the command again with this key performs the action once [default: a new key]
+    #[arg(long, value_name = "KEY")]
+    pub idempotency_key: Option<HeaderValue>,
 }
 
 #[derive(Args)]
@@ -137,4 +147,9 @@ pub(in crate::cli) struct Token {
 
 fn moment(text: &str) -> Result<Moment, String> {
     text.trim().to_owned().try_into()
+}
+
+fn limits(text: &str) -> Result<(String, Limits), String> {
+    let (resource, json) = text.split_once('=').ok_or("it is not of the form RESOURCE=JSON")?;
+    Ok((resource.trim().to_owned(), serde_json::from_str(json).map_err(|error| error.to_string())?))
 }

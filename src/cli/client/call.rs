@@ -7,23 +7,26 @@ use anyhow::Context;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Request, RequestBuilder};
+use serde_json::json;
 
 use super::args::Call;
 use super::kept::Kept;
-use super::login::prompt;
+use super::login::{prompt, tell};
 use crate::agent::Error;
 use crate::cli::Output;
+use crate::protocol::operation::IDEMPOTENCY_KEY;
 
 /// The guard ends a stream with its token, which lasts no longer than this.
 const LONGEST: Duration = Duration::from_secs(crate::protocol::MAX_TOKEN_LIFETIME.unsigned_abs());
 
 pub(super) async fn run(
-    Call { method, place, data, header, step_up }: Call,
+    Call { method, place, data, header, step_up, wait, idempotency_key }: Call,
     output: Output,
 ) -> anyhow::Result<()> {
     let (store, kept) = Kept::find(&place)?;
     let mut request = Request::new(method.clone(), place.url.parse()?);
     *request.headers_mut() = headers(&header)?;
+    request.headers_mut().extend(idempotency_key.map(|key| (IDEMPOTENCY_KEY, key)));
     if let Some(data) = data {
         *request.body_mut() = Some(body(data)?.into());
         request
@@ -35,6 +38,18 @@ pub(super) async fn run(
     if step_up {
         session = session.stepping_up(prompt(kept.device, true, output));
     }
+    if wait {
+        session = session.waiting(move |asked| {
+            tell(
+                output,
+                format!(
+                    "{}\nOpen this link to approve or decline it:\n{}",
+                    asked.summary, asked.confirmation_uri
+                ),
+                json!(asked),
+            );
+        });
+    }
     let (http, _) = session.request(method, "").build_split();
     let mut response =
         session.send(RequestBuilder::from_parts(http, request).timeout(LONGEST)).await?;
@@ -45,13 +60,10 @@ pub(super) async fn run(
         ("link", "link"),
         ("location", "location"),
         ("etag", "etag"),
+        ("replayed", "idempotent-replayed"),
     ] {
-        match told(name) {
-            Some(value) if output.json => {
-                writeln!(io::stderr(), "{}", serde_json::json!({ label: value }))?
-            }
-            Some(value) => writeln!(io::stderr(), "{label}: {value}")?,
-            None => {}
+        if let Some(value) = told(name) {
+            tell(output, format!("{label}: {value}"), json!({ label: value }));
         }
     }
     let mut out = io::stdout();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Context;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::args::{Login, Wanted};
 use super::kept::Kept;
@@ -57,11 +57,13 @@ pub(super) async fn run(options: Login, output: Output) -> anyhow::Result<()> {
     Ok(output.say(format!("Signed in to {service} with {scope}"), value)?)
 }
 
-/// It writes to standard error, so that standard output holds only the result.
+/// Writes to standard error, so that standard output holds only the result.
+pub(super) fn tell(output: Output, text: String, value: Value) {
+    let _ = writeln!(io::stderr(), "{}", if output.json { value.to_string() } else { text });
+}
+
 pub(super) fn prompt(device: bool, may_open: bool, output: Output) -> Prompt {
-    let tell = move |text: String, value| {
-        drop(writeln!(io::stderr(), "{}", if output.json { format!("{value}") } else { text }))
-    };
+    let tell = move |text, value| tell(output, text, value);
     if device {
         return Prompt::device(move |code| {
             tell(
@@ -92,6 +94,9 @@ impl Wanted {
                 || format!("--detail `{}` is not of the form RESOURCE:DETAIL", excerpt(given));
             let (resource, detail) = given.split_once(':').with_context(wrong)?;
             ask = ask.details(resource, [detail]);
+        }
+        for (resource, limits) in &self.limits {
+            ask = ask.limits(resource, limits.clone());
         }
         let period = Bounds { from: self.from, until: self.until, ids: None };
         if !period.has_period() {

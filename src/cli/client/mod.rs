@@ -100,6 +100,19 @@ fn explain(error: &Error, output: Output) -> ExitCode {
             (10, "refused", (String::new(), json!({ "status": status.as_u16(), "body": body })))
         }
         Error::Untrusted(_) => (11, "untrusted", nothing),
+        Error::ConfirmationRequired(asked) => (
+            12,
+            "confirmation_required",
+            ("then run this again, or run it with --wait".into(), json!(asked)),
+        ),
+        Error::OutcomeUnknown { key, .. } => (
+            13,
+            "outcome_unknown",
+            (
+                format!("to try again and not do it twice, add --idempotency-key={key}"),
+                json!({ "idempotency_key": key }),
+            ),
+        ),
         Error::Invalid(_) | Error::Store(_) => (1, "other", nothing),
     };
     (more["error"], more["kind"]) = (error.to_string().into(), kind.into());
