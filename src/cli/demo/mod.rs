@@ -1,7 +1,8 @@
-//! `hallpass demo`: the server, a guarded calendar and an agent, on one port.
+//! `hallpass demo`: the server, a guarded calendar and shop, and an agent, on one port.
 
 mod calendar;
 mod setup;
+mod shop;
 mod tour;
 
 use std::net::Ipv4Addr;
@@ -35,30 +36,40 @@ pub(super) async fn run(
     let demo = Demo::open(dir, &issuer).await?;
     let server = &demo.server;
 
-    let (calendar, secret) = (Calendar::sample()?, server.own_secret(&demo.service));
-    let guard = Guard::builder(
-        issuer.as_str(),
-        demo.service.as_str(),
-        secret.expose(),
-        CALENDAR_MANIFEST.parse()?,
-    );
-    let guard = guard.through(server.router()).start().await?;
-    let guarded = Router::new().nest("/calendar", calendar.router()).layer(guard.clone());
-    let to_calendar = any(async move |mut request: Request| {
-        // A request of its own, which the outer router's match is no part of.
-        request.extensions_mut().clear();
-        guarded.oneshot(request).await
-    });
-    let router = (server.router())
-        .merge(Tour::router(&demo, calendar))
-        .route("/calendar", to_calendar.clone())
-        .route("/calendar/{*rest}", to_calendar.clone())
-        .route("/.well-known/{document}/calendar", to_calendar);
+    let calendar = Calendar::sample()?;
+    let (mut router, mut guards) =
+        (server.router().merge(Tour::router(&demo, calendar.clone())?), Vec::new());
+    for (url, manifest, app) in [
+        (&demo.service, CALENDAR_MANIFEST, calendar.router()),
+        (&demo.shop, shop::MANIFEST, shop::router()),
+    ] {
+        let guard = Guard::builder(
+            issuer.as_str(),
+            url.as_str(),
+            server.own_secret(url).expose(),
+            manifest.parse()?,
+        );
+        let (guard, path) = (guard.through(server.router()).start().await?, url.path());
+        let guarded = Router::new().nest(path, app).layer(guard.clone());
+        let to_service = any(async move |mut request: Request| {
+            // A request of its own, which the outer router's match is no part of.
+            request.extensions_mut().clear();
+            guarded.oneshot(request).await
+        });
+        for route in [
+            path.to_owned(),
+            format!("{path}/{{*rest}}"),
+            format!("/.well-known/{{document}}{path}"),
+        ] {
+            router = router.route(&route, to_service.clone());
+        }
+        guards.push(guard);
+    }
 
     let stop = stop_signal()?;
     welcome(&demo, output)?;
     server.serve(listener, router, stop).await;
-    flush([&guard]).await;
+    flush(&guards).await;
     Ok(())
 }
 
@@ -74,14 +85,15 @@ fn welcome(demo: &Demo, output: Output) -> std::io::Result<()> {
     let (url, config) = (demo.issuer.join("/demo"), demo.config.to_string_lossy());
     let (password, client_id, service) =
         (&demo.login.password, &demo.login.client_id, &demo.service);
+    let shop = &demo.shop;
     let text = format!(
         "The Hallpass demo is running. Open this link:\n\n    {url}\n\n\
          Log in as  {USER}\nPassword   {password}\n\n\
-         To try your own agent, use the service {service}\nand the client_id {client_id}.\n\
+         To try your own agent, use the service {service} or {shop}\nand the client_id {client_id}.\n\
          Other commands work with --config {config}\nCtrl-C stops the demo."
     );
     let value = json!({
-        "url": url, "issuer": demo.issuer, "service": service, "user": USER, "password": password,
+        "url": url, "issuer": demo.issuer, "service": service, "shop": shop, "user": USER, "password": password,
         "client_id": client_id, "config": config,
     });
     output.say(text, value)

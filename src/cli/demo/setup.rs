@@ -20,6 +20,7 @@ pub(super) struct Demo {
     pub server: Server,
     pub issuer: PublicUrl,
     pub service: PublicUrl,
+    pub shop: PublicUrl,
     pub config: PathBuf,
     pub login: Login,
     _temporary: Option<TempDir>,
@@ -60,16 +61,24 @@ impl Demo {
         fs::write(&config, init::configuration(issuer))?;
 
         // An earlier run may have had another port.
-        let service: PublicUrl = issuer.join("/calendar").parse()?;
+        let (service, shop): (PublicUrl, PublicUrl) =
+            (issuer.join("/calendar").parse()?, issuer.join("/shop").parse()?);
         for ServiceSummary { url, .. } in server.admin().services().await? {
-            if url != service
-                && url.path() == service.path()
+            if [&service, &shop].iter().any(|own| url != **own && url.path() == own.path())
                 && url.origin().starts_with("http://127.0.0.1:")
             {
                 server.admin().remove_service(&url).await?;
             }
         }
-        Ok(Self { server, issuer: issuer.clone(), service, config, login, _temporary: temporary })
+        Ok(Self {
+            server,
+            issuer: issuer.clone(),
+            service,
+            shop,
+            config,
+            login,
+            _temporary: temporary,
+        })
     }
 }
 
