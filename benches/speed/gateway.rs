@@ -15,6 +15,8 @@ use crate::support::*;
 
 /// The argument with which this program is the upstream.
 pub const SERVE: &str = "serve-upstream";
+/// What it answers to any order.
+pub const ORDERED: &str = r#"{"id":"ord_1"}"#;
 
 pub async fn read() -> Row {
     compare("read", "", "/events", str::to_owned).await
@@ -27,17 +29,23 @@ pub async fn mcp_call() -> Row {
     .await
 }
 
-/// `answer` gives the body that carries a document.
-async fn compare(mode: &str, setting: &str, path: &str, answer: fn(&str) -> String) -> Row {
+/// The upstream, on wrk's core, and the keys of a `[[services]]` entry that lead to it.
+pub fn upstream() -> (Running, String) {
     let mut on_other_core = Command::new("taskset");
     let upstream = Running::start(
         on_other_core.args(["-c", "1"]).arg(std::env::current_exe().unwrap()).arg(SERVE),
     );
     let entry = format!(
-        "upstream = 'http://{}'\nusers = 'separate'\nspool = 'spool'\n{setting}",
+        "upstream = 'http://{}'\nusers = 'separate'\nspool = 'spool'\n",
         upstream.first_line
     );
-    let (stage, port) = (Stage::new(Some(&entry)).await, free_port());
+    (upstream, entry)
+}
+
+/// `answer` gives the body that carries a document.
+async fn compare(mode: &str, setting: &str, path: &str, answer: fn(&str) -> String) -> Row {
+    let (upstream, entry) = upstream();
+    let (stage, port) = (Stage::new(Some(&(entry + setting))).await, free_port());
 
     stage.install.write(
         "nginx.conf",
@@ -81,7 +89,10 @@ pub async fn serve() {
         let Call { id } = serde_json::from_slice(&body).unwrap();
         (JSON, format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#))
     };
-    let app = Router::new().route("/events", get((JSON, events))).route("/", post(call));
+    let app = Router::new()
+        .route("/events", get((JSON, events)))
+        .route("/", post(call))
+        .fallback(async |_: Bytes| (JSON, ORDERED));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     println!("{}", listener.local_addr().unwrap());
     axum::serve(

@@ -3,6 +3,7 @@
 --   refresh      the same; each refresh token is sent once, and its successor joins the queue
 --   read         GIVEN is the exact body to expect; the access tokens are sent in turn
 --   mcp          the same, for a tool call
+--   order        the same, for an order
 --   introspect   GIVEN is the Authorization header; the tokens are sent in turn
 --   keyed        each line is a DPoP proof and a form, and is sent once
 --   proven       as read, but each line is a DPoP proof and its token, and is sent once
@@ -78,6 +79,11 @@ function modes.mcp(expected, file)
   }
   local call = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"list_events","arguments":{"to":"9"}}}'
   return in_turn(expected, file, "POST", headers, call)
+end
+
+function modes.order(expected, file)
+  local order = '{"item":"a book","amount":"10.00","currency":"EUR","merchant":"Corner Books"}'
+  return in_turn(expected, file, "POST", { ["Content-Type"] = "application/json" }, order)
 end
 
 function modes.introspect(authorization, file)

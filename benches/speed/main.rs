@@ -10,6 +10,7 @@ mod filter;
 mod gateway;
 mod guarded;
 mod load;
+mod orders;
 mod row;
 mod stage;
 mod tokens;
@@ -37,6 +38,7 @@ async fn main() {
     show(&word, "Guarded read with DPoP", guarded::read_with_proofs(&stage)).await;
     show(&word, "Gateway, guarded read", gateway::read()).await;
     show(&word, "Gateway, MCP tool call", gateway::mcp_call()).await;
+    show(&word, "Gateway, an order against a budget", orders::limited()).await;
     for (size, bytes) in [("1 KB", 1_000), ("100 KB", 100_000), ("5 MB", 5_000_000)] {
         show(&word, &format!("Filter, {size}"), filter::of_size(bytes)).await;
     }

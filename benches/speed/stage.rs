@@ -50,19 +50,23 @@ impl Stage {
 
     /// With `gateway`, which is the rest of its `[[services]]` entry, the server serves the calendar.
     pub async fn new(gateway: Option<&str>) -> Self {
+        let as_tool = "[actions.list_events]\ntool = 'list_events'";
+        Self::serving(&CALENDAR.replace("[actions.list_events]", as_tool), gateway).await
+    }
+
+    pub async fn serving(manifest: &str, gateway: Option<&str>) -> Self {
         let install = Install::new().await;
         let service = match gateway {
             Some(_) => format!("{}/calendar", install.issuer),
             None => format!("http://127.0.0.1:{}", free_port()),
         };
         install.register();
-        let as_tool = "[actions.list_events]\ntool = 'list_events'";
-        install.write("calendar.toml", &CALENDAR.replace("[actions.list_events]", as_tool));
+        install.write("manifest.toml", manifest);
         let added =
             install.json(&["agent", "add", "Bench", "--confidential", "--redirect-uri", REDIRECT]);
         let [agent, secret] =
             ["client_id", "client_secret"].map(|key| added[key].as_str().unwrap().to_owned());
-        install.add_service(&service, "calendar.toml", gateway.unwrap_or_default());
+        install.add_service(&service, "manifest.toml", gateway.unwrap_or_default());
         let _server = Running::start(
             install.command(&["serve"]).env("HALLPASS_LIMITS_RATE_LIMITING", "false"),
         );
@@ -92,8 +96,19 @@ impl Stage {
 
     /// The same, each bound to the key at its place in `keys`, if there is one.
     pub async fn new_bound_tokens(&self, member: &str, keys: &[Key]) -> Vec<String> {
+        self.tokens_for("calendar:read", &[("allow_detail", "calendar:titles")], member, keys).await
+    }
+
+    pub async fn tokens_for(
+        &self,
+        scope: &str,
+        choices: &[(&str, &str)],
+        member: &str,
+        keys: &[Key],
+    ) -> Vec<String> {
         let grant = async |index: usize| {
-            let code = self.alice.code(&[("allow_detail", "calendar:titles")]).await;
+            let page = self.alice.asked(&[("scope", scope)]).await;
+            let code = send(self.alice.decision(&page, choices)).await.redirected()["code"].clone();
             let form = changed(&redeeming(&code), &[("client_secret", &self.secret)]);
             match keys.get(index) {
                 Some(key) => self.alice.token_by(key, &form).await.text(member),

@@ -63,6 +63,10 @@ impl Chromium {
         .unwrap();
     }
 
+    pub async fn target_of(&self, link: &str) -> String {
+        self.find(&format!("//a[. = '{link}']")).await.attr("href").await.unwrap().unwrap()
+    }
+
     pub async fn log_in(&self, name: &str, password: &str) {
         self.type_into("Name", name).await;
         self.type_into("Password", password).await;

@@ -11,6 +11,7 @@ mod bounds;
 mod chromium;
 mod demo;
 mod device;
+mod shop;
 mod stranger;
 
 use std::time::Duration;

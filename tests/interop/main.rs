@@ -6,6 +6,7 @@
 #[path = "../it/support/mod.rs"]
 mod support;
 
+mod acting;
 mod clients;
 mod keyring;
 mod provider;

@@ -1,6 +1,7 @@
 //! Hallpass from the outside. With `TEST_POSTGRES_URL` set, every test uses PostgreSQL.
 
 mod account;
+mod acting;
 mod agent;
 mod audit_chain;
 mod bad_input;

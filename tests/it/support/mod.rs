@@ -5,6 +5,7 @@ mod person;
 mod process;
 mod proxied;
 mod reply;
+mod shop;
 mod site;
 mod world;
 
@@ -18,6 +19,7 @@ pub use process::{Install, Running, example, free_port};
 pub use proxied::{Proxied, Received, StandIn, raw_upstream};
 pub use reply::{Reply, client, encode, send};
 pub use serde_json::{Value, json};
+pub use shop::{SHOP, Shop, book, till};
 pub use site::Site;
 pub use world::{World, claims_of};
 

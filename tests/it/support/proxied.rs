@@ -5,12 +5,12 @@ use axum::Router;
 use axum::extract::Request;
 use axum::response::Response;
 use hallpass::gateway::{self, Gateway, Upstream};
-use hallpass::guard::Guard;
+use hallpass::guard::{Builder, Guard};
 use http::request::Parts;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::{Reply, Value, World, client, free_port, send};
+use super::{Reply, Value, World, client, eventually, free_port, send};
 
 /// A request that reached a service.
 pub struct Received {
@@ -28,6 +28,8 @@ pub struct StandIn {
 pub struct Proxied {
     pub world: World,
     pub url: String,
+    pub secret: String,
+    pub guard: Guard,
 }
 
 impl Received {
@@ -103,16 +105,33 @@ impl Proxied {
     }
 
     pub async fn with(manifest: &str, upstream: Upstream) -> Self {
-        let (world, address) = (World::new().await, format!("127.0.0.1:{}", free_port()));
+        Self::at(World::new().await, manifest, upstream, |builder| builder).await
+    }
+
+    pub async fn at(
+        world: World,
+        manifest: &str,
+        upstream: Upstream,
+        set_up: impl FnOnce(Builder) -> Builder,
+    ) -> Self {
+        let address = format!("127.0.0.1:{}", free_port());
         let url = format!("http://{address}/api");
         world.admin().remove_service(&world.service.parse().unwrap()).await.unwrap();
         let secret = world.admin().add_service(&url.parse().unwrap(), false).await.unwrap();
         let guard = Guard::builder(&world.issuer, &url, secret.expose(), manifest.parse().unwrap());
-        let gateway = Gateway::start(guard, upstream).await.unwrap();
+        let gateway =
+            Gateway::start(set_up(guard.clock(world.clock.clone())), upstream).await.unwrap();
+        let guard = gateway.guard().clone();
         let router = gateway::router(vec![gateway], Router::new(), None);
         let listener = TcpListener::bind(address).await.unwrap();
         tokio::spawn(hallpass::server::serve(listener, router, std::future::pending()));
-        Self { world, url }
+        Self { world, url, secret: secret.expose().to_owned(), guard }
+    }
+
+    /// Lets time pass, after which the guard has to hear from the server again.
+    pub async fn advance(&self, seconds: u64) {
+        self.world.advance(seconds);
+        eventually(async || self.guard.is_ready()).await;
     }
 
     pub async fn token(&self, scopes: &str, details: &[&str]) -> String {
