@@ -3,13 +3,21 @@
 use crate::chromium::Chromium;
 use crate::support::*;
 
+/// The demo, and its link, issuer, user and password.
+pub fn start() -> (Running, [&'static str; 4]) {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_hallpass"));
+    let demo = Running::start(command.args(["demo", "--json", "--port", "0"]));
+    let printed: Value = serde_json::from_str(&demo.first_line).unwrap();
+    (
+        demo,
+        ["url", "issuer", "user", "password"]
+            .map(|key| &*printed[key].as_str().unwrap().to_owned().leak()),
+    )
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn the_demo_leads_from_consent_to_revocation() {
-    let install = Install::new().await;
-    let demo = Running::start(&mut install.command(&["demo", "--json", "--port", "0"]));
-    let printed: Value = serde_json::from_str(&demo.first_line).unwrap();
-    let [url, issuer, user, password] =
-        ["url", "issuer", "user", "password"].map(|key| printed[key].as_str().unwrap());
+    let (_demo, [url, issuer, user, password]) = start();
 
     Chromium::run(async move |browser| {
         browser.open(&format!("{issuer}/account")).await;

@@ -1,15 +1,11 @@
 //! The demo's shop: one order goes through, one asks, and one is refused.
 
 use crate::chromium::Chromium;
-use crate::support::*;
+use crate::demo::start;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_person_sets_a_budget_approves_an_order_from_its_link_and_sees_what_is_left() {
-    let install = Install::new().await;
-    let demo = Running::start(&mut install.command(&["demo", "--json", "--port", "0"]));
-    let printed: Value = serde_json::from_str(&demo.first_line).unwrap();
-    let [url, issuer, user, password] =
-        ["url", "issuer", "user", "password"].map(|key| printed[key].as_str().unwrap());
+    let (_demo, [url, issuer, user, password]) = start();
 
     Chromium::run(async move |browser| {
         browser.open(url).await;
