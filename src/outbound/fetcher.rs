@@ -1,8 +1,9 @@
 //! The one client for URLs that strangers supply.
 
+use std::collections::HashMap;
 use std::error::Error as _;
 use std::net::IpAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, SystemTime};
 
 use headers::{Age, CacheControl, Date, Expires, HeaderMapExt};
@@ -10,7 +11,7 @@ use http::header::{ACCEPT, EXPIRES};
 use http::{HeaderMap, StatusCode};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Certificate, Client, RequestBuilder};
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 use url::{Host, Url};
 
 use super::{Error, builder, is_public, read};
@@ -46,6 +47,8 @@ pub(crate) struct Fetcher {
     /// Loading the system's certificates would slow every start.
     client: OnceLock<Option<Client>>,
     turns: Semaphore,
+    /// The URLs that are being posted to.
+    posting: parking_lot::Mutex<HashMap<Url, Weak<Mutex<()>>>>,
 }
 
 /// Gives the client only addresses that pass, so that the one checked is the one connected to.
@@ -57,7 +60,12 @@ struct NotPublic;
 
 impl Fetcher {
     pub fn new(policy: FetchPolicy) -> Self {
-        Self { policy, client: OnceLock::new(), turns: Semaphore::new(MAX_AT_ONCE) }
+        Self {
+            policy,
+            client: OnceLock::new(),
+            turns: Semaphore::new(MAX_AT_ONCE),
+            posting: Default::default(),
+        }
     }
 
     /// The body at `url`, and how long it may be kept.
@@ -93,12 +101,22 @@ impl Fetcher {
     }
 
     /// Posts what `fill` makes of a request to `url`, and gives only the status of the answer.
+    /// Posts to one URL take turns.
     pub async fn post(
         &self,
         url: &str,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<StatusCode, FetchError> {
         let (client, url) = self.aim(url)?;
+        let line = {
+            let mut posting = self.posting.lock();
+            posting.retain(|_, line| line.strong_count() > 0);
+            let line = posting.get(&url).and_then(Weak::upgrade).unwrap_or_default();
+            posting.insert(url.clone(), Arc::downgrade(&line));
+            line
+        };
+        let busy = |_| FetchError::Unavailable("its host is slow to take earlier posts");
+        let _turn = tokio::time::timeout(TIME_LIMIT, line.lock()).await.map_err(busy)?;
         Ok(fill(client.post(url)).send().await.map_err(unreachable)?.status())
     }
 

@@ -96,3 +96,25 @@ async fn an_agent_subscribes_only_to_its_own_grant_and_to_no_private_address() {
     );
     assert_eq!(site.connections(), 0);
 }
+
+#[tokio::test]
+async fn an_agents_url_gets_one_post_at_a_time() {
+    let (site, upstream) = (Site::new().await, StandIn::new(till).await);
+    let world = World::with("", |settings| {
+        settings.outbound.allow_private = true;
+        settings.outbound.authorities =
+            vec![reqwest::Certificate::from_pem(site.certificate.as_bytes()).unwrap()];
+    });
+    let front =
+        Proxied::at(world.await, SHOP, Upstream::new(&upstream.url).unwrap(), |builder| builder)
+            .await;
+    let (token, silent) = (front.world.alice.paying().await, format!("{}/silent", site.url));
+    send(front.world.alice.post("/subscribe", &[("token", &token), ("url", &silent)]))
+        .await
+        .text("secret");
+    let pay = |amount| send(front.request("POST", "/payments", &token).json(&book(amount)));
+    futures_util::future::join_all(["1", "2", "3"].map(pay)).await;
+    eventually(async || site.connections() > 0).await;
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    assert_eq!(site.connections(), 1);
+}
