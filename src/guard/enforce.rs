@@ -41,6 +41,8 @@ pub(super) struct Permit {
     pub access: Access,
     has_user: bool,
     consented: Option<Arc<Manifest>>,
+    /// Which actions of that version are off limits.
+    forbidden: Vec<usize>,
     /// Equal for permits with the same rules, which then share them.
     digest: Arc<str>,
 }
@@ -49,7 +51,10 @@ impl Permit {
     pub fn new(access: Access, has_user: bool, consented: Option<Arc<Manifest>>) -> Self {
         let identity = (&access, consented.as_ref().map(|manifest| manifest.version()));
         let digest = jose::sha256(&serde_json::to_vec(&identity).unwrap_or_default()).into();
-        Self { access, has_user, consented, digest }
+        let seen = consented.iter().filter(|_| access.has_limits()).flat_map(|seen| seen.actions());
+        let forbidden =
+            seen.filter(|old| is_off_limits(&access, old)).map(|old| old.index).collect();
+        Self { access, has_user, consented, forbidden, digest }
     }
 
     /// Whether the user decided on `action` under another manifest, in which it spent or had another resource.
@@ -63,18 +68,19 @@ impl Permit {
     }
 
     /// An action that is off limits stays so under another name or resource.
-    fn forbids(&self, resource: &str, action: &Action) -> bool {
-        let is_off = |resource: &str, action: &Action| {
-            self.access.limits(resource).off_limits.contains(&action.name)
-        };
-        let was_off = |old: &Action| {
-            old.scope.as_ref().is_some_and(|scope| is_off(scope.resource(), old))
-                && old.is_same(action)
-        };
-        self.access.has_limits()
-            && (is_off(resource, action)
-                || self.consented.iter().flat_map(|earlier| earlier.actions()).any(was_off))
+    fn forbids(&self, action: &Action) -> bool {
+        let mut forbidden = self
+            .forbidden
+            .iter()
+            .filter_map(|index| self.consented.as_ref()?.actions().get(*index));
+        is_off_limits(&self.access, action) || forbidden.any(|old| old.is_same(action))
     }
+}
+
+fn is_off_limits(access: &Access, action: &Action) -> bool {
+    action
+        .resource()
+        .is_some_and(|resource| access.limits(resource).off_limits.contains(&action.name))
 }
 
 pub(super) struct Enforcer {
@@ -124,7 +130,7 @@ impl Enforcer {
         }
         if let Some(scope) = &action.scope {
             let permit = permit.ok_or_else(no_token)?;
-            if permit.forbids(scope.resource(), action) {
+            if permit.forbids(action) {
                 return Err(LimitExceeded.because("the user has put this action off limits"));
             }
             if !permit.access.has_scope(scope.as_str()) {

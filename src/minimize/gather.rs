@@ -181,7 +181,7 @@ impl<'a> Gathered<'a> {
     }
 
     fn is_own(&self, spot: &Spot<'_>) -> bool {
-        self.action.scope.as_ref().is_some_and(|scope| scope.resource() == spot.resource)
+        self.action.resource() == Some(spot.resource)
     }
 
     fn label(&self, spot: &Spot<'_>, name: &str) -> Arc<str> {

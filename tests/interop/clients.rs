@@ -83,30 +83,25 @@ async fn converse(command: &mut Command, alice: &Person, choices: &[(&str, &str)
     printed
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn openid_client_completes_every_flow() {
+async fn completes_its_flows(script: &mut Command) {
     let calendar = Calendar::new().await;
     let args = [
         [calendar.install.issuer.clone(), calendar.url.clone()],
         calendar.add_keyed(),
         calendar.add(&["--confidential"]),
     ];
-    let printed =
-        converse(node().arg("openid.js").args(args.concat()), &calendar.alice, &BOTH).await;
+    let printed = converse(script.args(args.concat()), &calendar.alice, &BOTH).await;
     assert!(printed.ends_with("done\n"), "{printed}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn openid_client_completes_every_flow() {
+    completes_its_flows(node().arg("openid.js")).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn authlib_completes_every_flow_that_it_has() {
-    let calendar = Calendar::new().await;
-    let args = [
-        [calendar.install.issuer.clone(), calendar.url.clone()],
-        calendar.add_keyed(),
-        calendar.add(&["--confidential"]),
-    ];
-    let printed =
-        converse(python().arg("with_authlib.py").args(args.concat()), &calendar.alice, &BOTH).await;
-    assert!(printed.ends_with("done\n"), "{printed}");
+    completes_its_flows(python().arg("with_authlib.py")).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

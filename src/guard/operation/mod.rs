@@ -73,9 +73,10 @@ impl Operation {
         let is_safe = action.route.as_ref().is_some_and(|route| route.method.is_safe());
         let is_change = action.changes || (action.scope.is_none() && !is_safe);
         let key = if is_change || action.may_ask() { key(headers)? } else { None };
-        let is_limited =
-            is_change && caller.0.permit.may_have_limited(action, &call.edition.enforcer.manifest);
-        if !(action.may_ask() || is_limited || key.is_some()) {
+        let is_limited = || {
+            is_change && caller.0.permit.may_have_limited(action, &call.edition.enforcer.manifest)
+        };
+        if !(action.may_ask() || key.is_some() || is_limited()) {
             return Ok(None);
         }
         let begin = Begin {

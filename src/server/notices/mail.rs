@@ -10,6 +10,7 @@ use url::Url;
 
 use super::Post;
 use super::deliver::Undelivered;
+use crate::protocol::is_loopback;
 use crate::server::Mail;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -36,9 +37,8 @@ impl Mail {
         let mut url = Url::parse(self.url.expose_secret().trim())
             .ok()
             .filter(|url| matches!(url.scheme(), "smtp" | "smtps"))?;
-        let host = url.host_str()?.trim_matches(['[', ']']);
-        let is_local = host == "localhost"
-            || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+        // Only under a scheme that it knows does `url` read a host as an address.
+        let is_local = is_loopback(&format!("http://{}", url.host_str()?).parse().ok()?);
         url.set_query((url.scheme() == "smtp" && !is_local).then_some("tls=required"));
         Some(url)
     }

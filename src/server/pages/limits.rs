@@ -34,8 +34,7 @@ impl<'a> LimitsChoice<'a> {
         let acts = |action: &&Action| {
             (action.changes || action.may_ask()) && action.approval != Approval::PersonOnly
         };
-        let actions = manifest.actions().iter().filter(is_allowed).filter(acts);
-        let actions = actions.filter(|action| action.resource() == Some(name)).collect();
+        let actions = manifest.actions_of(name).filter(is_allowed).filter(acts).collect();
         Self { name, actions, current: access.limits(name), form }
     }
 

@@ -326,3 +326,17 @@ async fn an_agent_with_no_user_is_held_to_the_limits_in_its_token() {
         [200, 403]
     );
 }
+
+#[tokio::test]
+async fn an_action_that_is_off_limits_stays_so_under_a_new_name() {
+    let shop = Shop::new().await;
+    let token = shop.front.world.alice.limiting(&[("off_limits", "cancel")]).await;
+    let renamed = SHOP.replace("[actions.cancel]", "[actions.withdraw]");
+    shop.front.guard.reload(renamed.parse().unwrap()).await.unwrap();
+    send(shop.front.request("DELETE", "/orders/1", &token)).await.refused(
+        403,
+        "limit_exceeded",
+        "off limits",
+    );
+    assert_eq!(shop.order(&token, "1").await.status, 200);
+}

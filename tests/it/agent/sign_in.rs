@@ -5,6 +5,10 @@ use hallpass::server::{AgentKeys, AgentProfile};
 
 use super::*;
 
+async fn with_stored_tokens(world: &World, user: &User) -> Session {
+    agent(world).await.with_store(store(world)).sign_in(&reading(), user.browser()).await.unwrap()
+}
+
 #[tokio::test]
 async fn from_a_url_alone_it_registers_signs_in_with_details_and_a_period_calls_and_revokes() {
     let world = World::new().await;
@@ -91,14 +95,7 @@ async fn many_refused_calls_step_up_once_offering_no_withheld_detail_and_the_old
     let world = World::new().await;
     let both: Choices = &[("allow_scope", "calendar:read"), ("allow_scope", "calendar:write")];
     let (service, user) = (world.guard().await, User::new(&world, &[ALLOW, both]));
-    let run = async || {
-        agent(&world)
-            .await
-            .with_store(store(&world))
-            .sign_in(&reading(), user.browser())
-            .await
-            .unwrap()
-    };
+    let run = || with_stored_tokens(&world, &user);
     let (session, other) = (run().await, run().await);
     let replies =
         futures_util::future::join_all([&session, &other].into_iter().cycle().take(5).map(write))
@@ -123,14 +120,7 @@ async fn a_later_run_asks_for_nothing_that_the_user_has_decided_until_the_grant_
     let world = World::new().await;
     let (_service, user) =
         (world.guard().await, User::new(&world, &[&[("term", "task")], DENY, ALLOW]));
-    let run = async || {
-        agent(&world)
-            .await
-            .with_store(store(&world))
-            .sign_in(&reading(), user.browser())
-            .await
-            .unwrap()
-    };
+    let run = || with_stored_tokens(&world, &user);
     for _ in 0..3 {
         let session = run().await;
         fails!(write(&session).await, Error::InsufficientScope { .. });
