@@ -18,20 +18,70 @@ CREATE TABLE keys (
 );
 
 CREATE TABLE users (
-    id         TEXT PRIMARY KEY,
-    name       TEXT NOT NULL,
-    login      TEXT UNIQUE, -- the name in lower case, until the user is removed
-    password   TEXT NOT NULL,
-    email      TEXT, -- once it is verified
-    budget     TEXT NOT NULL DEFAULT '{}', -- JSON: limits across all agents
-    removed_at BIGINT
+    id             TEXT PRIMARY KEY,
+    name           TEXT NOT NULL,
+    login          TEXT UNIQUE, -- a local account's name in lower case, until it is removed
+    password       TEXT NOT NULL DEFAULT '', -- empty until an invitation is taken up
+    link_salt      TEXT NOT NULL DEFAULT '', -- changing it ends the links that set the password
+    issuer         TEXT, -- this and the next identify an account that a provider keeps
+    subject        TEXT,
+    given_email    TEXT, -- the address that the provider gave last
+    email          TEXT, -- once it is verified
+    language       TEXT NOT NULL DEFAULT '', -- of the last login's browser
+    time_zone      TEXT,
+    budget         TEXT NOT NULL DEFAULT '{}', -- JSON: limits across all agents
+    rules          TEXT NOT NULL DEFAULT '{}', -- JSON
+    rules_revision BIGINT NOT NULL DEFAULT 0,
+    needs_passkey  BIGINT NOT NULL DEFAULT 0,
+    disabled_at    BIGINT,
+    removed_at     BIGINT,
+    UNIQUE (issuer, subject)
 );
+CREATE INDEX users_with_logins ON users (id) WHERE login IS NOT NULL;
 
 CREATE TABLE sessions (
     hash       TEXT PRIMARY KEY,
     user_id    TEXT NOT NULL REFERENCES users (id),
+    method     TEXT NOT NULL, -- how they logged in
+    browser    TEXT NOT NULL,
+    address    TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    passkey_at BIGINT, -- when it last showed a passkey
     expires_at BIGINT NOT NULL
 );
+CREATE INDEX sessions_by_user ON sessions (user_id);
+
+CREATE TABLE passkeys (
+    id         TEXT PRIMARY KEY, -- the credential id
+    user_id    TEXT NOT NULL REFERENCES users (id),
+    name       TEXT NOT NULL,
+    credential TEXT NOT NULL, -- JSON
+    created_at BIGINT NOT NULL,
+    used_at    BIGINT
+);
+CREATE INDEX passkeys_by_user ON passkeys (user_id);
+
+-- Logins that a provider's back end has confirmed.
+CREATE TABLE handoffs (
+    challenge  TEXT PRIMARY KEY,
+    code_hash  TEXT NOT NULL,
+    identity   TEXT, -- JSON, until the browser comes back
+    expires_at BIGINT NOT NULL
+);
+
+-- Erased accounts whose audit records are not all erased yet.
+CREATE TABLE erasures (
+    user_id  TEXT PRIMARY KEY,
+    searched BIGINT NOT NULL, -- the position up to which they are
+    ends_at  BIGINT NOT NULL  -- when no request of theirs can still be in progress
+);
+
+-- The grants of erased accounts, of which a guard may yet send records.
+CREATE TABLE erased_grants (
+    id        TEXT PRIMARY KEY,
+    erased_at BIGINT NOT NULL
+);
+CREATE INDEX erased_grants_by_time ON erased_grants (erased_at);
 
 -- Guesses at a password or a user code, and denials, each counted in a window.
 CREATE TABLE attempts (
@@ -60,7 +110,7 @@ CREATE TABLE services (
     url         TEXT PRIMARY KEY,
     secret_hash TEXT,
     manifest    TEXT, -- the version that was published last
-    owner       TEXT  -- the login of the only user who may grant it
+    owner       TEXT  -- the login, or `id:` and the id, of the only user who may grant it
 );
 
 CREATE TABLE manifests (
@@ -93,6 +143,7 @@ CREATE TABLE grants (
     expires_at     BIGINT,
     revoked_at     BIGINT,
     revision       BIGINT NOT NULL DEFAULT 0, -- counts changes to its limits
+    changes        BIGINT NOT NULL DEFAULT 0, -- counts those, and each narrowing
     code_hash      TEXT NOT NULL UNIQUE,
     code_challenge TEXT NOT NULL, -- this and the next are empty for a device
     redirect_uri   TEXT NOT NULL,
@@ -141,6 +192,14 @@ CREATE INDEX operations_by_grant ON operations (grant_id, created_at);
 CREATE INDEX operations_kept ON operations (kept_until) WHERE kept_until IS NOT NULL;
 CREATE INDEX operations_reserved ON operations (id) WHERE state = 'reserved';
 
+-- The exact text that a passkey signed for an approval.
+CREATE TABLE signed_terms (
+    operation TEXT PRIMARY KEY,
+    user_id   TEXT NOT NULL,
+    terms     TEXT NOT NULL
+);
+CREATE INDEX signed_terms_by_user ON signed_terms (user_id);
+
 CREATE TABLE spending (
     user_id  TEXT NOT NULL,
     agent_id TEXT NOT NULL, -- empty for all of the user's agents together
@@ -151,6 +210,7 @@ CREATE TABLE spending (
 
 CREATE TABLE outbox (
     id       TEXT PRIMARY KEY,
+    user_id  TEXT, -- whom a delivery is about
     job      TEXT NOT NULL, -- JSON: a notice, or one delivery of it
     due_at   BIGINT NOT NULL,
     attempts BIGINT NOT NULL DEFAULT 0
@@ -168,18 +228,22 @@ CREATE TABLE feed (
     service    TEXT, -- NULL concerns every service
     kind       TEXT NOT NULL,
     subject    TEXT NOT NULL,
+    narrowed   TEXT, -- JSON: what is left of a grant
     expires_at BIGINT
 );
 CREATE INDEX feed_by_subject ON feed (subject);
 
 CREATE TABLE audit (
-    seq         BIGINT PRIMARY KEY,
-    activity_of TEXT, -- the grant whose activity list shows the record
-    record      TEXT NOT NULL,
-    salt        TEXT NOT NULL,
-    link        TEXT NOT NULL
+    seq      BIGINT PRIMARY KEY,
+    user_id  TEXT, -- this and the next three place the record in a user's activity
+    at       BIGINT,
+    grant_id TEXT,
+    kind     TEXT,
+    record   TEXT NOT NULL,
+    salt     TEXT NOT NULL, -- of an erased record: its digest, and the server's word for that
+    link     TEXT NOT NULL
 );
-CREATE INDEX audit_by_grant ON audit (activity_of, seq) WHERE activity_of IS NOT NULL;
+CREATE INDEX activity ON audit (user_id, at, seq, grant_id, kind) WHERE user_id IS NOT NULL;
 
 CREATE TABLE audit_checkpoints (
     seq        BIGINT PRIMARY KEY,

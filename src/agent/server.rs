@@ -45,9 +45,6 @@ impl Agent {
         let mut form = form_urlencoded::Serializer::new(String::new());
         form.extend_pairs(params).append_pair("client_id", &self.client_id);
         let mut request = self.to_issuer.http.post(url.clone()).header(CONTENT_TYPE, FORM);
-        let offers = |method: &str| {
-            server.token_endpoint_auth_methods_supported.iter().any(|own| own == method)
-        };
         match &self.credential {
             None => {}
             Some(Credential::Key(key)) => {
@@ -57,17 +54,14 @@ impl Agent {
                     &key.assertion(&self.client_id, &server.issuer, now)?,
                 );
             }
-            Some(Credential::Secret(secret))
-                if offers("client_secret_post") && !offers("client_secret_basic") =>
-            {
-                form.append_pair("client_secret", secret.expose());
-            }
             Some(Credential::Secret(secret)) => {
-                // RFC 6749 §2.3.1
-                let [id, secret] = [&*self.client_id, secret.expose()].map(|half| {
-                    form_urlencoded::byte_serialize(half.as_bytes()).collect::<String>()
-                });
-                request = request.basic_auth(id, Some(secret));
+                let methods = &server.token_endpoint_auth_methods_supported;
+                request = crate::outbound::with_secret(
+                    request,
+                    &mut form,
+                    (&self.client_id, secret.expose()),
+                    methods,
+                );
             }
         }
         let mut request = request.body(form.finish()).build()?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::protocol::{PublicUrl, Scope};
+use crate::protocol::{PublicUrl, Scope, TraceId};
 
 /// An OAuth authorization server for AI agents
 #[derive(Parser)]
@@ -52,7 +52,7 @@ pub(super) enum Command {
     Serve,
     /// Run only the gateways, on a host of their own
     Gateway,
-    /// Add and remove the people who approve
+    /// Add, disable and remove the people who approve
     #[command(subcommand)]
     User(User),
     /// Register and remove agents
@@ -67,7 +67,7 @@ pub(super) enum Command {
     /// List and settle the actions whose outcome is not known
     #[command(subcommand)]
     Operation(Operation),
-    /// Check and export the audit trail
+    /// Check, export and explain the audit trail
     #[command(subcommand)]
     Audit(Audit),
     #[command(flatten)]
@@ -116,18 +116,44 @@ pub(super) enum User {
         #[arg(long)]
         id: Option<String>,
     },
+    /// Add a user, and print a link with which they choose their password
+    Invite {
+        /// The name to log in with, in any letter case
+        name: String,
+        /// What services call this user: the `sub` of tokens [default: a random id]
+        #[arg(long)]
+        id: Option<String>,
+        /// Their verified address. With SMTP set up, the link is sent there too
+        #[arg(long, value_name = "ADDRESS")]
+        email: Option<String>,
+    },
+    /// List the users
+    List,
+    /// Print a link with which a user chooses a new password
+    Reset(Who),
     /// Set the address for a user's notices, and count it as verified
     Email {
-        /// The name that they log in with
-        name: String,
+        #[command(flatten)]
+        who: Who,
         /// Their e-mail address
         address: String,
     },
-    /// Remove a user, which ends their grants and tokens
-    Remove {
-        /// The name that they log in with
-        name: String,
-    },
+    /// Shut a user out, which ends their logins, grants and tokens
+    Disable(Who),
+    /// Let a disabled user log in again
+    Enable(Who),
+    /// Remove the passkeys of a user who has lost them
+    RemovePasskeys(Who),
+    /// Disable a user for good, and free their name. Their history stays
+    Remove(Who),
+    /// Delete all that is stored about a user, and erase their audit records
+    Erase(Who),
+}
+
+#[derive(clap::Args)]
+pub(super) struct Who {
+    /// Their name or their id. After "id:", only an id
+    pub user: String,
 }
 
 #[derive(Subcommand)]
@@ -194,7 +220,14 @@ pub(super) enum Service {
 #[derive(Subcommand)]
 pub(super) enum Grant {
     /// List every grant, with its user, agent, scopes and status
-    List,
+    List {
+        /// Only those of the user with this name or id
+        #[arg(long)]
+        user: Option<String>,
+        /// Only those of the agent with this client_id
+        #[arg(long, value_name = "ID")]
+        agent: Option<String>,
+    },
     /// Revoke a grant. Guards refuse its tokens within a second
     Revoke {
         /// The id that `grant list` shows
@@ -225,4 +258,9 @@ pub(super) enum Audit {
     Verify,
     /// Write every record to standard output as JSON Lines, oldest first
     Export,
+    /// Show each decision on a request, and the grant and manifest version behind it
+    Explain {
+        /// The request's W3C trace id, or its whole traceparent header
+        trace_id: TraceId,
+    },
 }

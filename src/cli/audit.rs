@@ -1,12 +1,13 @@
 //! `hallpass audit`
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use serde_json::json;
 
 use super::args::Audit;
-use super::{Config, Output};
+use super::output::Progress;
+use super::{Config, Output, explain};
 use crate::server::{Admin, Verification};
 
 pub(super) async fn run(
@@ -17,23 +18,25 @@ pub(super) async fn run(
     let server = config.open_existing().await?;
     match command {
         Audit::Verify => verify(server.admin(), output).await,
+        Audit::Explain { trace_id } => {
+            explain::run(server.admin(), trace_id, output).await.map(|()| ExitCode::SUCCESS)
+        }
         Audit::Export => export(server.admin()).await.map(|()| ExitCode::SUCCESS),
     }
 }
 
 async fn verify(admin: Admin<'_>, output: Output) -> anyhow::Result<ExitCode> {
-    let show = |line: String| {
-        if io::stderr().is_terminal() {
-            let _ = write!(io::stderr(), "\r{line:<50}\r");
-        }
-    };
-    let verified =
-        admin.verify_audit(|done, all| show(format!("Checked {done} of {all} records"))).await;
-    show(String::new());
-    let Verification { records, checkpoints, faults } = verified?;
+    let found = admin.verify_audit(Progress("Checked").shown()).await?;
+    let Verification { records, erased, signed_approvals, checkpoints, faults } = &found;
     let text = if faults.is_empty() {
+        let more = [("erased", erased), ("approvals signed with a passkey", signed_approvals)];
+        let more: String = more
+            .iter()
+            .filter(|(_, count)| **count > 0)
+            .map(|(what, count)| format!(", {what}: {count}"))
+            .collect();
         format!(
-            "The audit trail is intact (records: {records}, signed checkpoints: {checkpoints})."
+            "The audit trail is intact (records: {records}, signed checkpoints: {checkpoints}{more})."
         )
     } else {
         faults
@@ -41,10 +44,9 @@ async fn verify(admin: Admin<'_>, output: Output) -> anyhow::Result<ExitCode> {
             .fold("The audit trail was altered:".into(), |text, fault| format!("{text}\n  {fault}"))
     };
     let ok = faults.is_empty();
-    output.say(
-        text,
-        json!({ "ok": ok, "records": records, "checkpoints": checkpoints, "faults": faults }),
-    )?;
+    let mut value = json!(found);
+    value["ok"] = ok.into();
+    output.say(text, value)?;
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

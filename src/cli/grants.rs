@@ -7,13 +7,16 @@ use super::{Config, Output};
 
 pub(super) async fn run(command: Grant, config: Config, output: Output) -> anyhow::Result<()> {
     let server = config.open_existing().await?;
-    if let Grant::Revoke { id } = command {
-        let id = id.trim();
-        server.admin().revoke_grant(id).await?;
-        return Ok(output.say(format!("Revoked {id}"), json!({ "revoked": id }))?);
-    }
+    let (user, agent) = match &command {
+        Grant::List { user, agent } => (user.as_deref(), agent.as_deref().map(str::trim)),
+        Grant::Revoke { id } => {
+            let id = id.trim();
+            server.admin().revoke_grant(id).await?;
+            return Ok(output.say(format!("Revoked {id}"), json!({ "revoked": id }))?);
+        }
+    };
+    let mut page = server.admin().grants("", user, agent).await?;
     let mut list = output.list(&["ID", "STATUS", "USER", "AGENT", "SERVICE", "SCOPES", "ENDS"])?;
-    let mut page = server.admin().grants("").await?;
     while let Some(last) = page.last() {
         for grant in &page {
             let status = format!("{:?}", grant.status).to_lowercase();
@@ -29,7 +32,7 @@ pub(super) async fn run(command: Grant, config: Config, output: Output) -> anyho
             ];
             list.row(&columns.map(String::as_str), grant)?;
         }
-        page = server.admin().grants(&last.id).await?;
+        page = server.admin().grants(&last.id, user, agent).await?;
     }
     Ok(list.end()?)
 }

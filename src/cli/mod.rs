@@ -7,6 +7,7 @@ mod client;
 mod config;
 mod demo;
 mod draft;
+mod explain;
 mod grants;
 mod init;
 mod operations;
@@ -14,6 +15,7 @@ mod output;
 mod register;
 mod response;
 mod serve;
+mod users;
 mod watch;
 
 use std::io::{self, IsTerminal};
@@ -54,7 +56,7 @@ async fn run(args: Args, output: Output) -> anyhow::Result<ExitCode> {
         Command::Check { manifests, .. } => return check::run(file, &manifests, output),
         Command::Serve => serve::server(Config::load(file)?, output).await?,
         Command::Gateway => serve::gateway(Config::load(file)?, output).await?,
-        Command::User(command) => register::user(command, Config::load(file)?, output).await?,
+        Command::User(command) => users::run(command, Config::load(file)?, output).await?,
         Command::Agent(command) => register::agent(command, Config::load(file)?, output).await?,
         Command::Service(command) => {
             register::service(command, Config::load(file)?, output).await?

@@ -1,7 +1,7 @@
 //! Printing for people, or for programs.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -18,6 +18,9 @@ pub(super) struct List {
     json: bool,
     empty: bool,
 }
+
+/// A line on a terminal that says how far a long command has come, with what it does to each record.
+pub(super) struct Progress(pub &'static str);
 
 impl Output {
     pub fn say(self, text: impl Display, value: impl Serialize) -> io::Result<()> {
@@ -65,5 +68,24 @@ impl List {
             writeln!(self.out, "]")?;
         }
         self.out.flush()
+    }
+}
+
+impl Progress {
+    /// What to call with how many records are done, and of how many. The line goes with it.
+    pub fn shown(self) -> impl FnMut(u64, u64) {
+        move |done, all| self.show(&format!("{} {done} of {all} records", self.0))
+    }
+
+    fn show(&self, line: &str) {
+        if io::stderr().is_terminal() {
+            let _ = write!(io::stderr(), "\r{line:<50}\r");
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.show("");
     }
 }

@@ -1,50 +1,14 @@
-//! `hallpass user`, `hallpass agent` and `hallpass service`
+//! `hallpass agent` and `hallpass service`
 
-use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::Path;
 
-use anyhow::Context;
 use serde_json::json;
 
-use super::args::{Agent, Service, User};
+use super::args::{Agent, Service};
 use super::{Config, Output};
 use crate::manifest::Mistakes;
 use crate::protocol::AgentKey;
 use crate::server::{AgentKeys, AgentProfile, NewAgent, Secret};
-
-pub(super) async fn user(command: User, config: Config, output: Output) -> anyhow::Result<()> {
-    match command {
-        User::Add { name, id, .. } => {
-            let password = password().context("cannot read the password from standard input")?;
-            let id = config.open().await?.admin().add_user(&name, &password, id.as_deref()).await?;
-            let name = name.trim();
-            output.say(
-                format!("Added {name}, whom services know as {id}"),
-                json!({ "name": name, "id": id }),
-            )?;
-        }
-        User::Email { name, address } => {
-            config.open_existing().await?.admin().set_email(&name, &address).await?;
-            output.say("Set the address", json!({ "name": name, "email": address.trim() }))?;
-        }
-        User::Remove { name } => {
-            config.open_existing().await?.admin().remove_user(&name).await?;
-            output.say("Removed the user and ended their grants", json!({ "removed": name }))?;
-        }
-    }
-    Ok(())
-}
-
-/// A line from a terminal, or a whole file without the marks that editors put around its text.
-fn password() -> io::Result<String> {
-    let (mut input, mut text) = (io::stdin().lock().take(64 << 10), String::new());
-    if io::stdin().is_terminal() {
-        input.read_line(&mut text)
-    } else {
-        input.read_to_string(&mut text)
-    }?;
-    Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
-}
 
 pub(super) async fn agent(command: Agent, config: Config, output: Output) -> anyhow::Result<()> {
     match command {
@@ -81,16 +45,19 @@ pub(super) async fn agent(command: Agent, config: Config, output: Output) -> any
             output.say(lines.join("\n"), value)?;
         }
         Agent::List => {
-            let agents = config.open_existing().await?.admin().agents().await?;
+            let server = config.open_existing().await?;
             let mut list = output.list(&["CLIENT_ID", "NAME", "OPERATOR", "VOUCHED_BY"])?;
-            for (id, profile) in agents {
-                let mut value = json!(profile);
-                value["client_id"] = id.as_str().into();
-                let voucher = format!("{:?}", profile.vouched_by).to_lowercase();
-                list.row(
-                    &[&id, &profile.name, profile.operator.as_deref().unwrap_or("-"), &voucher],
-                    value,
-                )?;
+            let mut page = server.admin().agents("").await?;
+            while let Some(last) = page.last() {
+                for agent in &page {
+                    let AgentProfile { name, operator, vouched_by, .. } = &agent.profile;
+                    let voucher = format!("{vouched_by:?}").to_lowercase();
+                    list.row(
+                        &[&agent.client_id, name, operator.as_deref().unwrap_or("-"), &voucher],
+                        agent,
+                    )?;
+                }
+                page = server.admin().agents(&last.client_id).await?;
             }
             list.end()?;
         }

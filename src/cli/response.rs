@@ -4,18 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use indexmap::{IndexMap, IndexSet};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Config, Output};
 use crate::Manifest;
-use crate::manifest::{Action, FieldPath, Mistakes, Step};
-use crate::minimize::Rules;
+use crate::manifest::{Action, Mistakes};
+use crate::minimize::{Fields, Rules, fields};
 use crate::protocol::{Access, excerpt};
 
 const MAX_BYTES: usize = 64 << 20;
-
-/// Each field's path, with its first value.
-type Fields = IndexMap<String, Value>;
 
 pub(super) fn run(
     file: Option<&Path>,
@@ -123,30 +120,4 @@ fn relevant<'a>(manifest: &'a Manifest, action: &Action) -> IndexSet<(&'a str, &
         Some((&**resource, &**declared.details.get_key_value(name)?.0))
     };
     rules.withheld().filter_map(detail).collect()
-}
-
-fn fields(document: &Value) -> Fields {
-    fn walk(value: &Value, steps: &mut Vec<Step>, found: &mut Fields) {
-        let mut enter = |step, value| {
-            steps.push(step);
-            walk(value, steps, found);
-            steps.pop();
-        };
-        match value {
-            Value::Object(members) => {
-                members.iter().for_each(|(name, value)| enter(Step::Name(name.clone()), value))
-            }
-            Value::Array(items) => items.iter().for_each(|item| enter(Step::AnyElement, item)),
-            scalar => {
-                let first =
-                    found.entry(FieldPath::from(steps.clone()).as_str().to_owned()).or_default();
-                if first.is_null() {
-                    first.clone_from(scalar);
-                }
-            }
-        }
-    }
-    let mut found = Fields::new();
-    walk(document, &mut Vec::new(), &mut found);
-    found
 }

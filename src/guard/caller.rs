@@ -21,6 +21,8 @@ pub struct Caller(pub(super) Arc<Verified>);
 
 pub(super) struct Verified {
     pub claims: Claims,
+    /// How many changes to its grant the claims take in.
+    pub changes: i64,
     pub key_id: String,
     pub permit: Permit,
 }

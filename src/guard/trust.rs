@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use crate::Manifest;
-use crate::protocol::feed::{FeedPage, Subject};
+use crate::protocol::feed::{FeedPage, Narrowed, Subject};
 use crate::protocol::jose::Jwk;
 use crate::protocol::{Claims, Ending, ErrorCode, Refusal};
 
@@ -21,7 +21,9 @@ pub(super) struct Known {
     pub keys: Arc<[Jwk]>,
     pub manifests: HashMap<String, Arc<Manifest>>,
     /// For each kind of [`Subject`], when each revoked id can be forgotten.
-    revoked: [HashMap<String, i64>; 5],
+    revoked: [HashMap<String, i64>; 4],
+    /// By grant.
+    narrowed: HashMap<String, Narrowed>,
     current_until: i64,
     swept_at: i64,
 }
@@ -52,9 +54,11 @@ impl Trust {
         for revoked in page.revoked {
             known.revoked[revoked.kind as usize].insert(revoked.id, revoked.until);
         }
+        known.narrowed.extend(page.narrowed.into_iter().map(|left| (left.grant.clone(), left)));
         if now.saturating_sub(known.swept_at) > 60 * 60 {
             known.swept_at = now;
             known.revoked.iter_mut().for_each(|ids| ids.retain(|_, until| *until > now));
+            known.narrowed.retain(|_, left| left.until > now);
         }
         if !page.more {
             known.current_until = now.saturating_add(PATIENCE);
@@ -68,6 +72,11 @@ impl Trust {
 }
 
 impl Known {
+    /// What is left of the token's grant, if it was narrowed after its first `changes` changes.
+    pub fn narrowing(&self, claims: &Claims, changes: i64) -> Option<&Narrowed> {
+        self.narrowed.get(claims.grant.as_ref()?).filter(|left| left.changes > changes)
+    }
+
     /// Why the token with these claims is revoked, if it is.
     pub fn revocation(&self, claims: &Claims) -> Option<Refusal> {
         let (kind, id) =
@@ -86,7 +95,6 @@ impl Known {
             Subject::Token => "the token that this one came from was revoked",
             Subject::Grant => "the grant was revoked",
             Subject::Agent => "the agent was removed",
-            Subject::User => "the user was removed",
         };
         Some(ErrorCode::InvalidToken.because(why).ended(Ending::Revoked))
     }

@@ -126,7 +126,11 @@ impl Verifier {
             return Err(InvalidRequest.because("the Authorization header is repeated"));
         }
         let Some(token) = token else { return Ok(None) };
-        self.signed.get(token).map_or_else(|| self.verify(token), Ok).map(Some)
+        let is_current = |Caller(verified): &Caller| {
+            let known = self.trust.current(self.clock.seconds()).ok();
+            known.is_none_or(|known| known.narrowing(&verified.claims, verified.changes).is_none())
+        };
+        self.signed.get(token).filter(is_current).map_or_else(|| self.verify(token), Ok).map(Some)
     }
 
     /// Checks that the sender holds the key that the token is bound to, if any (RFC 9449 §7).
@@ -172,7 +176,7 @@ impl Verifier {
 
     /// The checks whose answer changes with time, made on every request.
     pub fn check_standing(&self, caller: &Caller) -> Result<(), Refusal> {
-        let (Verified { claims, key_id, .. }, now) = (&*caller.0, self.clock.seconds());
+        let (Verified { claims, changes, key_id, .. }, now) = (&*caller.0, self.clock.seconds());
         let known = self.trust.current(now)?;
         if now >= claims.exp {
             return Err(InvalidToken.because("the token has expired"));
@@ -183,6 +187,10 @@ impl Verifier {
         if !known.keys.iter().any(|key| key.kid == *key_id) {
             return Err(invalid(JoseError::UnknownKey));
         }
+        if known.narrowing(claims, *changes).is_some() {
+            let why = "the user narrowed the grant during this call; send it again";
+            return Err(InvalidToken.because(why));
+        }
         known.revocation(claims).map_or(Ok(()), Err)
     }
 
@@ -190,13 +198,17 @@ impl Verifier {
         let now = self.clock.seconds();
         let keys = self.trust.current(now)?.keys.clone();
         let jwt = UnverifiedJwt::parse(token).map_err(invalid)?;
-        let claims: Claims = jwt.verify(ACCESS_TOKEN_TYPE, &keys).map_err(invalid)?;
+        let mut claims: Claims = jwt.verify(ACCESS_TOKEN_TYPE, &keys).map_err(invalid)?;
         if claims.iss != self.issuer.as_str() {
             return Err(InvalidToken.because("the token is from another issuer (iss)"));
         }
         if !claims.aud.services().iter().any(|service| service == self.service.as_str()) {
             return Err(InvalidToken.because("the token's audience (aud) is another service"));
         }
+        let changes = self.trust.current(now)?.narrowing(&claims, 0).map_or(0, |left| {
+            claims.narrow(left);
+            left.changes
+        });
         let access = Access::from_authorization_details(&claims.authorization_details)
             .map_err(|_| invalid(JoseError::BadClaims))?;
         let consented = claims.manifest.as_ref().map(|version| {
@@ -205,7 +217,8 @@ impl Verifier {
             manifest.ok_or_else(|| ErrorCode::TemporarilyUnavailable.because(why))
         });
         let permit = Permit::new(access, claims.user().is_some(), consented.transpose()?);
-        let caller = Caller(Arc::new(Verified { claims, key_id: jwt.key_id().to_owned(), permit }));
+        let key_id = jwt.key_id().to_owned();
+        let caller = Caller(Arc::new(Verified { claims, changes, key_id, permit }));
         self.signed.insert(token.into(), caller.clone());
         Ok(caller)
     }

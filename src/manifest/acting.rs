@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, FieldPath, Manifest, Route};
-use crate::protocol::{Limits, Measure};
+use super::{Action, FieldPath, Label, Manifest, Route};
+use crate::protocol::{Language, Limits, Measure};
 
 /// When a user is asked before an action, besides above their own amount and before what cannot be undone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ pub enum Unit {
 
 /// A sentence with `{name}` where a value of the request goes.
 #[derive(Clone, Debug, Serialize)]
-pub struct Summary(String);
+pub struct Summary(Label);
 
 /// How often agents may call. Each guard counts for itself.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -139,27 +139,30 @@ impl TermSource {
 impl Summary {
     /// The names in braces.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.split(['{', '}']).skip(1).step_by(2)
+        self.0.wordings().flat_map(|text| text.split(['{', '}']).skip(1).step_by(2))
     }
 
     /// The sentence, with what `value` gives for each name.
-    pub fn fill(&self, value: impl Fn(&str) -> String) -> String {
-        let pieces = self.0.split(['{', '}']).enumerate();
+    pub fn fill(&self, language: Language, value: impl Fn(&str) -> String) -> String {
+        let pieces = self.0.get(language).split(['{', '}']).enumerate();
         pieces
             .map(|(index, piece)| if index % 2 == 0 { piece.to_owned() } else { value(piece) })
             .collect()
     }
 }
 
-impl FromStr for Summary {
-    type Err = &'static str;
+impl TryFrom<Label> for Summary {
+    type Error = &'static str;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let braces = text.matches(['{', '}']).collect::<String>();
-        if braces != "{}".repeat(braces.len() / 2) {
+    fn try_from(label: Label) -> Result<Self, Self::Error> {
+        let pairs_up = |text: &str| {
+            let braces = text.matches(['{', '}']).collect::<String>();
+            braces == "{}".repeat(braces.len() / 2)
+        };
+        if !label.wordings().all(pairs_up) {
             return Err("its braces do not pair up");
         }
-        Ok(Self(text.to_owned()))
+        Ok(Self(label))
     }
 }
 

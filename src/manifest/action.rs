@@ -3,14 +3,16 @@
 use http::HeaderName;
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, FieldPath, Route, Summary, TermSource};
+use super::{Approval, FieldPath, Label, Route, Summary, TermSource};
 use crate::protocol::Scope;
 
 /// A route or tool, and what may pass through it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Action {
     /// The action's name in audit records.
     pub name: String,
+    /// The action in plain words: by default its name, with spaces.
+    pub label: Label,
     /// Its place among the manifest's actions.
     pub index: usize,
     /// Where it is served over HTTP.
@@ -37,6 +39,8 @@ pub struct Action {
     pub terms: Option<TermSource>,
     /// When its user is asked first.
     pub approval: Approval,
+    /// Whether an approval of it must be signed with a passkey.
+    pub needs_passkey: bool,
     /// Whether its scope's changes cannot be undone.
     pub is_irreversible: bool,
     /// What it does, in words for its user.

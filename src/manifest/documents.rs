@@ -11,7 +11,7 @@ impl Manifest {
     pub fn resource_metadata(&self, url: &PublicUrl, issuer: &PublicUrl) -> ResourceMetadata {
         ResourceMetadata {
             resource: url.to_string(),
-            resource_name: self.name.clone(),
+            resource_name: self.name.to_string(),
             authorization_servers: vec![issuer.to_string()],
             scopes_supported: self.scopes.keys().map(ToString::to_string).collect(),
             authorization_details_types_supported: self.resources.keys().cloned().collect(),
@@ -42,7 +42,7 @@ impl Manifest {
         })
     }
 
-    fn capability(&self, action: &Action) -> Value {
+    pub(crate) fn capability(&self, action: &Action) -> Value {
         let scope = action.scope.as_ref();
         let details = scope.into_iter().flat_map(|scope| self.details(scope.resource()));
         let mut capability = json!({
@@ -52,6 +52,7 @@ impl Manifest {
             "public": scope.is_none(),
             "narrower": scope.and_then(|scope| self.scopes.get(scope)?.narrower.as_ref()),
             "approval": action.approval,
+            "passkey": action.needs_passkey.then_some(true),
             "irreversible": action.is_irreversible.then_some(true),
             "summary": action.summary,
             "person_uri": action.person_uri,

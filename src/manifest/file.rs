@@ -9,13 +9,14 @@ use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
 pub(super) type Text = Spanned<String>;
+/// Text for users, or a table of it by language.
+pub(super) type Label = Spanned<TextOr<IndexMap<Text, Text>>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct File {
-    pub name: Text,
-    #[serde(default)]
-    pub description: String,
+    pub name: Label,
+    pub description: Option<Label>,
     #[serde(default)]
     pub errors: Vec<Text>,
     #[serde(default)]
@@ -44,7 +45,7 @@ pub(super) struct Rates {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `label` and `changes`")]
 pub(super) struct Scope {
-    pub label: Text,
+    pub label: Label,
     pub changes: Text,
     pub narrower: Option<Text>,
     pub user: Option<bool>,
@@ -65,7 +66,7 @@ pub(super) struct Resource {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `label` and `fields`")]
 pub(super) struct Detail {
-    pub label: Text,
+    pub label: Label,
     pub fields: Vec<Text>,
     #[serde(default)]
     pub params: Vec<Text>,
@@ -79,6 +80,7 @@ pub(super) struct Detail {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table with `route` and `scope`")]
 pub(super) struct Action {
+    pub label: Option<Label>,
     pub route: Option<Text>,
     pub tool: Option<Text>,
     pub prompt: Option<Text>,
@@ -90,8 +92,9 @@ pub(super) struct Action {
     pub body: Option<Text>,
     pub accepts: Vec<Text>,
     pub terms: Option<Spanned<TextOr<Terms>>>,
-    pub summary: Option<Text>,
+    pub summary: Option<Label>,
     pub approval: Option<Text>,
+    pub passkey: bool,
     pub person_uri: Option<Text>,
     pub result: Option<Text>,
     pub passes: Vec<Text>,

@@ -22,6 +22,7 @@ mod action;
 mod check;
 mod documents;
 mod file;
+mod label;
 mod mistake;
 mod path;
 mod route;
@@ -40,6 +41,7 @@ pub use acting::{Approval, Rate, Rates, Summary, Term, TermFields, TermSource, U
 pub use action::{Action, Encoding, Extra, Param, Records};
 pub use check::is_reserved_header;
 pub use file::TextOr;
+pub use label::Label;
 pub use mistake::{Mistake, Mistakes};
 pub use path::{FieldPath, Step};
 pub use route::Route;
@@ -51,9 +53,9 @@ pub const MAX_MANIFEST_BYTES: usize = 4 << 20;
 #[derive(Clone, Debug)]
 pub struct Manifest {
     /// The service's name, as users know it.
-    pub name: String,
+    pub name: Label,
     /// One line on what the service holds.
-    pub description: String,
+    pub description: Label,
     /// The scopes, in the file's order.
     pub scopes: IndexMap<Scope, ScopeInfo>,
     /// The resource of each scope.
@@ -71,7 +73,7 @@ pub struct Manifest {
 #[derive(Clone, Debug, Serialize)]
 pub struct ScopeInfo {
     /// The scope in plain words.
-    pub label: String,
+    pub label: Label,
     /// What it can do to the user's data.
     pub changes: Changes,
     /// What an agent can ask for after a refusal.
@@ -121,7 +123,7 @@ pub struct Resource {
 #[derive(Clone, Debug, Serialize)]
 pub struct Detail {
     /// The detail in plain words.
-    pub label: String,
+    pub label: Label,
     /// Its fields, relative to a record.
     pub fields: Vec<FieldPath>,
     /// Parameters that would reveal those fields.
@@ -220,7 +222,7 @@ impl Manifest {
     /// service's regions, and may share theirs.
     pub fn resource_claimed_by(&self, other: &Self) -> Option<&str> {
         let mut names = self.resources.keys().map(String::as_str);
-        names.find(|name| self.name != other.name && other.resources.contains_key(*name))
+        names.find(|name| *self.name != *other.name && other.resources.contains_key(*name))
     }
 
     /// The scopes that `takes_scope` picks, each with the details that `takes_detail` picks.

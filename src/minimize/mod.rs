@@ -19,6 +19,7 @@ mod place;
 mod record;
 mod request;
 mod rules;
+mod sample;
 mod scan;
 mod schema;
 mod spots;
@@ -28,6 +29,7 @@ pub use filter::{Filter, Filtered};
 pub use form::Form;
 pub use request::Input;
 pub use rules::Rules;
+pub use sample::{Fields, fields, sample};
 pub use scan::FilterError;
 pub use terms::read_terms;
 

@@ -55,6 +55,25 @@ pub fn client(peer: &str) -> Result<reqwest::Client, Error> {
     Ok(builder.build()?)
 }
 
+/// Shows a client's id and secret (RFC 6749 §2.3.1): by Basic, or in `form` if the server's
+/// `methods` have only that.
+#[cfg(any(feature = "agent", feature = "server"))]
+pub(crate) fn with_secret(
+    request: reqwest::RequestBuilder,
+    form: &mut form_urlencoded::Serializer<'_, String>,
+    (id, secret): (&str, &str),
+    methods: &[String],
+) -> reqwest::RequestBuilder {
+    let offers = |method| methods.iter().any(|own| own == method);
+    if offers("client_secret_post") && !offers("client_secret_basic") {
+        form.append_pair("client_secret", secret);
+        return request;
+    }
+    let [id, secret] = [id, secret]
+        .map(|half| form_urlencoded::byte_serialize(half.as_bytes()).collect::<String>());
+    request.basic_auth(id, Some(secret))
+}
+
 /// The body of `response`, if it is at most `limit` bytes.
 pub async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>, Error> {
     let mut body = Vec::new();

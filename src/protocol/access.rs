@@ -134,6 +134,24 @@ impl Access {
         self.limits.retain(|resource, _| resources.contains(&**resource));
     }
 
+    /// Withholds the details that fail `keep`, which is given each one's resource and name.
+    pub fn retain_details(&mut self, mut keep: impl FnMut(&str, &str) -> bool) {
+        for (resource, details) in &mut self.details {
+            details.retain(|name| keep(resource, name));
+        }
+    }
+
+    /// The scopes, details and records that `most` has too, under the same limits as before.
+    #[must_use]
+    pub fn within(mut self, most: &Self) -> Self {
+        for (resource, bounds) in &most.bounds {
+            self.limit(resource, bounds);
+        }
+        self.retain(|scope| most.scopes.contains(scope));
+        self.retain_details(|resource, name| most.has_detail(resource, name));
+        self
+    }
+
     /// Which records of `resource` are included.
     pub fn bounds(&self, resource: &str) -> &Bounds {
         self.bounds

@@ -55,6 +55,9 @@ pub struct Record<'a> {
     /// The version of the manifest that applied.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub manifest: Text<'a>,
+    /// The passkey's signature under an approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Box<Signature>>,
     /// The W3C trace id of the request.
     pub trace_id: TraceId,
 }
@@ -78,6 +81,7 @@ impl Record<'_> {
             status: None,
             reason: Text::default(),
             manifest: Text::default(),
+            signature: None,
             trace_id,
         }
     }
@@ -94,6 +98,22 @@ impl Record<'_> {
         // Writing strings and numbers to memory cannot fail.
         let _ = serde_json::to_writer(out, self);
     }
+}
+
+/// A WebAuthn assertion whose challenge is the SHA-256 digest of an approval's terms.
+/// Bytes are in base64url.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    /// The passkey's credential id.
+    pub passkey: String,
+    /// Its public key, as a JWK.
+    pub key: serde_json::Value,
+    /// What the authenticator stated.
+    pub authenticator_data: String,
+    /// What the browser stated, with the challenge.
+    pub client_data_json: String,
+    /// Over the first of those and the SHA-256 digest of the second.
+    pub signature: String,
 }
 
 /// Text in a [`Record`], borrowed where it can be. Empty when it does not apply.
@@ -145,6 +165,10 @@ pub enum Event {
     Approval,
     /// A user changed the limits of a grant, or their own budget.
     Limits,
+    /// A user narrowed a grant, by hand or by a standing rule.
+    Narrowing,
+    /// A user changed their rules, password, passkeys or address.
+    Account,
     /// A service or the operator said how an action ended.
     Settlement,
     /// A grant or a token was revoked.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::AuthorizationDetail;
-use super::feed::Subject;
+use super::feed::{Narrowed, Subject};
+use super::{Access, AuthorizationDetail};
 
 /// The `typ` header of an access token (RFC 9068 §2.1).
 pub const ACCESS_TOKEN_TYPE: &str = "at+jwt";
@@ -98,13 +98,22 @@ impl Claims {
         actors.filter(|actor| actor.act.is_some()).map(|actor| &*actor.sub)
     }
 
+    /// Makes them state no more than is `left` of their grant.
+    pub fn narrow(&mut self, left: &Narrowed) {
+        let [own, most] = [&self.authorization_details, &left.authorization_details]
+            .map(|entries| Access::from_authorization_details(entries).unwrap_or_default());
+        let access = own.within(&most);
+        self.scope = access.scope_list();
+        self.authorization_details = access.authorization_details();
+        self.exp = self.exp.min(left.ends_at.unwrap_or(i64::MAX));
+    }
+
     /// Everything whose revocation ends the token.
     pub fn subjects(&self) -> impl Iterator<Item = (Subject, &str)> {
         let tokens = [&self.jti].into_iter().chain(&self.parents).map(|id| (Subject::Token, &**id));
         let agents = [&*self.client_id].into_iter().chain(self.sub_agents());
         (self.grant.as_deref().map(|id| (Subject::Grant, id)).into_iter())
             .chain(agents.map(|id| (Subject::Agent, id)))
-            .chain(self.user().map(|id| (Subject::User, id)))
             .chain(self.revision.as_deref().map(|id| (Subject::Revision, id)))
             .chain(tokens)
     }

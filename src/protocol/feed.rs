@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::AuthorizationDetail;
 use super::jose::Jwk;
 
 /// Where a guard publishes its manifest, beneath the issuer.
@@ -28,6 +29,8 @@ pub struct FeedPage {
     pub keys: Vec<Jwk>,
     /// What was revoked.
     pub revoked: Vec<Revoked>,
+    /// The grants that were narrowed.
+    pub narrowed: Vec<Narrowed>,
     /// The text of each manifest that was published, which users may have decided under.
     pub manifests: Vec<String>,
 }
@@ -44,6 +47,22 @@ pub struct Revoked {
     pub until: i64,
 }
 
+/// What is left of a grant. Its tokens go on working, for no more than this.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Narrowed {
+    /// The grant's id.
+    pub grant: String,
+    /// How many times the grant has changed. Each time leaves no more than the last.
+    pub changes: i64,
+    /// Its scopes, details and bounds.
+    pub authorization_details: Vec<AuthorizationDetail>,
+    /// When it ends, in Unix seconds.
+    pub ends_at: Option<i64>,
+    /// When its last wider token will have expired.
+    pub until: i64,
+}
+
 /// What can be revoked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -55,8 +74,6 @@ pub enum Subject {
     Grant,
     /// Everything that an agent holds.
     Agent,
-    /// Everything that a user granted.
-    User,
-    /// A grant as it stood before a change.
+    /// A grant as it stood before its limits changed.
     Revision,
 }

@@ -15,7 +15,7 @@ const UNCOMPRESSED_POINT: u8 = 4;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(tag = "kty", rename_all = "UPPERCASE")]
-pub(super) enum Material {
+pub(crate) enum Material {
     Ec { crv: String, x: String, y: String },
     Rsa { n: String, e: String },
     Okp { crv: String, x: String },
@@ -47,6 +47,23 @@ impl Material {
 
     /// RFC 8725 §3.1: `alg` must be one for this kind of key, so `none` and HMAC never apply.
     pub fn verifies(&self, alg: &str, message: &[u8], proof: &[u8]) -> bool {
+        self.verifies_in(&signature::ECDSA_P256_SHA256_FIXED, alg, message, proof)
+    }
+
+    /// WebAuthn §6.5.5: an authenticator writes ECDSA signatures in ASN.1.
+    #[cfg(feature = "server")]
+    pub fn verifies_passkey(&self, message: &[u8], proof: &[u8]) -> bool {
+        let alg = if matches!(self, Self::Rsa { .. }) { "RS256" } else { "ES256" };
+        self.verifies_in(&signature::ECDSA_P256_SHA256_ASN1, alg, message, proof)
+    }
+
+    fn verifies_in(
+        &self,
+        ecdsa: &'static signature::EcdsaVerificationAlgorithm,
+        alg: &str,
+        message: &[u8],
+        proof: &[u8],
+    ) -> bool {
         let decode = |text: &str| BASE64.decode(text.trim_end_matches('=')).unwrap_or_default();
         let rsa = |n, e, scheme| {
             // Some encoders keep the sign byte.
@@ -56,9 +73,7 @@ impl Material {
         match (self, alg) {
             (Self::Ec { crv, x, y }, "ES256") if crv == "P-256" => {
                 let point = [vec![UNCOMPRESSED_POINT], decode(x), decode(y)].concat();
-                UnparsedPublicKey::new(&signature::ECDSA_P256_SHA256_FIXED, point)
-                    .verify(message, proof)
-                    .is_ok()
+                UnparsedPublicKey::new(ecdsa, point).verify(message, proof).is_ok()
             }
             (Self::Okp { crv, x }, "EdDSA" | "Ed25519") if crv == "Ed25519" => {
                 UnparsedPublicKey::new(&signature::ED25519, decode(x))

@@ -135,13 +135,13 @@ impl Period {
         }
     }
 
-    /// What follows an amount, in words.
-    pub fn words(self) -> &'static str {
+    /// Its name in a token.
+    pub fn as_str(self) -> &'static str {
         match self {
-            Self::Day => "a day",
-            Self::Week => "a week",
-            Self::Month => "a month",
-            Self::Total => "in total",
+            Self::Day => "day",
+            Self::Week => "week",
+            Self::Month => "month",
+            Self::Total => "total",
         }
     }
 }

@@ -11,6 +11,7 @@ mod error;
 pub mod feed;
 pub mod jose;
 mod key;
+mod language;
 mod limits;
 mod media;
 pub mod names;
@@ -28,7 +29,10 @@ pub use claims::{
 };
 pub use clock::Clock;
 pub use error::{Advice, Confirmation, Ending, ErrorBody, ErrorCode, Refusal, excerpt};
+#[cfg(feature = "server")]
+pub(crate) use key::Material;
 pub use key::{AGENT_ALGORITHMS, AgentKey};
+pub use language::Language;
 pub use limits::{Limits, Period};
 pub use media::{FORM, media_type};
 pub use once::{Once, Seen};

@@ -34,6 +34,17 @@ impl TraceId {
     }
 }
 
+impl std::str::FromStr for TraceId {
+    type Err = &'static str;
+
+    /// Reads the id in either letter case, alone or in a whole `traceparent`.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim().to_ascii_lowercase();
+        let alone = || Self::parse(&format!("00-{text}-{:016x}-00", 1));
+        Self::parse(&text).or_else(alone).ok_or("a trace id is 32 hexadecimal digits")
+    }
+}
+
 impl serde::Serialize for TraceId {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)

@@ -15,9 +15,15 @@ use crate::protocol::{ErrorCode, Refusal};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The request makes no sense, or clashes with what is stored. Nothing was changed.
+    /// The request makes no sense. Nothing was changed.
     #[error("{0}")]
     Invalid(String),
+    /// What the request names does not exist.
+    #[error("{0}")]
+    Unknown(String),
+    /// The request clashes with what is stored. Nothing was changed.
+    #[error("{0}")]
+    Conflict(String),
     /// The database failed, or holds something that cannot be read.
     #[error("database: {0}")]
     Database(String),
@@ -38,6 +44,19 @@ impl From<sqlx::Error> for Error {
 impl From<JoseError> for Error {
     fn from(error: JoseError) -> Self {
         Self::Key(error.to_string())
+    }
+}
+
+/// Why a person cannot do what they tried.
+pub(super) enum Setback {
+    /// The id of the sentence that tells them.
+    Told(&'static str),
+    Failed(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
     }
 }
 

@@ -1,14 +1,17 @@
-//! The life of a grant: made by a user's consent, ended by time or by revocation.
+//! The life of a grant: made by a user's consent, perhaps narrowed, and ended by time or by revocation.
 
 use serde::Serialize;
 
-use super::store::{Grant, Write};
+use super::notices::Notice;
+use super::operations::timestamp;
+use super::store::{Grant, Json, Write};
 use super::{App, Error};
-use crate::protocol::TraceId;
+use crate::Manifest;
 use crate::protocol::audit::{Event, Outcome, Record};
+use crate::protocol::{Access, Scope, TraceId};
 
 /// Whether a grant still holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum GrantStatus {
@@ -22,10 +25,8 @@ pub enum GrantStatus {
 
 /// A choice of how long a grant lasts.
 pub(super) struct Term {
-    /// Its value in the consent form.
+    /// Its value in a form.
     pub name: &'static str,
-    pub label: &'static str,
-    pub note: &'static str,
     pub seconds: Option<i64>,
 }
 
@@ -33,16 +34,17 @@ pub(super) const DAY: i64 = 24 * 60 * 60;
 
 /// The first is chosen unless the user picks another.
 pub(super) const TERMS: [Term; 4] = [
-    Term {
-        name: "task",
-        label: "This task only",
-        note: "One hour, no renewal",
-        seconds: Some(60 * 60),
-    },
-    Term { name: "day", label: "A day", note: "24 hours", seconds: Some(DAY) },
-    Term { name: "month", label: "30 days", note: "Then it asks again", seconds: Some(30 * DAY) },
-    Term { name: "forever", label: "Until revoked", note: "No end date", seconds: None },
+    Term { name: "task", seconds: Some(60 * 60) },
+    Term { name: "day", seconds: Some(DAY) },
+    Term { name: "month", seconds: Some(30 * DAY) },
+    Term { name: "forever", seconds: None },
 ];
+
+impl Term {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        TERMS.iter().find(|term| term.name == name)
+    }
+}
 
 impl Grant {
     /// How long an authorization code works, in seconds.
@@ -90,8 +92,50 @@ impl App {
         reason: &'static str,
         trace: TraceId,
     ) -> Result<(), Error> {
+        self.store.commit(self.revocation(grant, reason, trace)).await.map(drop)
+    }
+
+    /// What to commit so that `grant` allows no more than `most`, and ends by `end`. With nothing
+    /// left it is revoked, and with nothing taken away there is nothing to commit.
+    pub(super) fn narrowing(
+        &self,
+        grant: &Grant,
+        manifest: &Manifest,
+        most: &Access,
+        end: Option<i64>,
+        by: &'static str,
+        trace: TraceId,
+    ) -> Option<Write> {
+        let (access, now) = (grant.access.0.clone().within(most), self.clock.seconds());
+        let expires_at = end.map(|end| end.max(now)).into_iter().chain(grant.expires_at).min();
+        if access.is_empty() {
+            return Some(self.revocation(grant, &format!("revoked by {by}"), trace));
+        }
+        if access == *grant.access && expires_at == grant.expires_at {
+            return None;
+        }
+        let sooner = expires_at.filter(|_| expires_at != grant.expires_at);
+        let until = sooner.map(|end| format!(", to end at {}", timestamp(end))).unwrap_or_default();
+        let record = Record {
+            scope: access.scope_list().into(),
+            fields: manifest.shared_fields(&access).into_iter().map(Into::into).collect(),
+            manifest: manifest.version().into(),
+            reason: format!("narrowed by {by}{until}").into(),
+            ..grant.named_in(self.record(Event::Narrowing, Outcome::Allowed, trace))
+        };
+        let lost =
+            grant.access.scopes().map(Scope::as_str).filter(|scope| !access.has_scope(scope));
+        let declined = Vec::from_iter(grant.declined.split_whitespace().chain(lost)).join(" ");
+        let changes = grant.changes + 1;
+        let left =
+            Grant { access: Json(access.clone()), declined, expires_at, changes, ..grant.clone() };
+        let ending = sooner.and_then(|end| Notice::of_ending(&grant.id, now, end));
+        Some(Write::narrow_grant(&left, now).telling(ending).record(&record))
+    }
+
+    fn revocation(&self, grant: &Grant, reason: &str, trace: TraceId) -> Write {
         let record = grant.named_in(self.record(Event::Revocation, Outcome::Allowed, trace));
-        let write = Write::revoke_grant(grant, self.clock.seconds());
-        self.store.commit(write.record(&Record { reason: reason.into(), ..record })).await.map(drop)
+        Write::revoke_grant(grant, self.clock.seconds())
+            .record(&Record { reason: reason.into(), ..record })
     }
 }

@@ -11,6 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::audit::{Chain, Role};
+use super::secret::Hash;
 use super::settings::MIN_MASTER_KEY;
 use super::store::Connections;
 use super::{Error, MasterKey, Secret, Settings};
@@ -33,6 +34,18 @@ impl Keys {
     /// A value that only this server can derive from `data`, different for each `purpose`.
     pub fn derive(&self, purpose: &str, data: &[u8]) -> hmac::Tag {
         hmac::sign(&self.mac, &[purpose.as_bytes(), b"\0", data].concat())
+    }
+
+    /// This server's word for `parts`, until `end`.
+    pub fn stamp(&self, purpose: &str, parts: &[&str], end: i64) -> Secret {
+        let data = serde_json::json!([parts, end]).to_string();
+        Secret::encode(&format!("{end}."), self.derive(purpose, data.as_bytes()).as_ref())
+    }
+
+    /// When `stamp` ends, if it is this server's word for `parts` and has not ended by `now`.
+    pub fn check_stamp(&self, purpose: &str, parts: &[&str], stamp: &str, now: i64) -> Option<i64> {
+        let end = stamp.split('.').next()?.parse().ok()?;
+        (now < end && self.stamp(purpose, parts, end).hash() == Hash::of(stamp)).then_some(end)
     }
 }
 

@@ -19,6 +19,8 @@ mod accounts;
 mod admin;
 mod agents;
 mod audit;
+mod brand;
+mod erase;
 mod error;
 mod grants;
 mod guards;
@@ -32,20 +34,28 @@ mod params;
 mod rate;
 mod registry;
 mod routes;
+mod rules;
 mod secret;
 mod settings;
 mod standing;
 mod store;
+mod words;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-pub use admin::{Admin, GrantSummary, NewAgent, OperationSummary};
-pub use audit::{Fault, Verification};
+pub use accounts::providers::{Handoff, Oidc};
+pub use admin::{
+    Admin, AgentSummary, GrantSummary, NewAgent, OperationSummary, PasswordLink, UserStatus,
+    UserSummary,
+};
+pub use audit::{Explanation, Fault, Grounds, SignedTerms, Step, Verification};
+pub use brand::{Brand, Color, Logo};
 pub use error::Error;
 pub use grants::GrantStatus;
 pub use listen::serve;
@@ -84,6 +94,9 @@ struct App {
     rotated: quick_cache::sync::Cache<String, store::Grant>,
     standing: standing::Standing,
     passwords: accounts::Passwords,
+    providers: Vec<accounts::providers::Provider>,
+    brand: Brand,
+    admin_token: Option<secret::Hash>,
     rate: Option<rate::Limiter>,
     post: notices::Post,
     /// Changes when a user answers an approval at this node.
@@ -103,6 +116,11 @@ impl Server {
             strangers: agents::Strangers::new(&settings),
             post: notices::Post::new(&settings),
             answered: watch::Sender::new(()),
+            providers: accounts::providers::all(&settings),
+            brand: settings.brand,
+            admin_token: settings
+                .admin_token
+                .map(|token| secret::Hash::of(token.expose_secret().trim())),
             issuer: settings.issuer,
             token_lifetime: settings.token_lifetime.as_secs().cast_signed(),
             clock: settings.clock,
@@ -135,7 +153,7 @@ impl Server {
         routes::router(&self.app)
     }
 
-    /// Like [`serve`], but also delivers notices, and lets waiting guards go when `stop` resolves.
+    /// Like [`serve`], but also delivers notices, finishes erasures, and lets waiting guards go when `stop` resolves.
     pub async fn serve(
         &self,
         listener: TcpListener,
@@ -150,6 +168,7 @@ impl Server {
         tokio::select! {
             () = serve(listener, router, stop) => {}
             () = self.app.clone().deliver_notices() => {}
+            () = self.app.finish_erasures() => {}
         }
     }
 }
@@ -196,6 +215,17 @@ impl App {
     ) -> Result<bool, Error> {
         Ok(self.own_secret(service).hash() == *secret
             || self.registry.is_secret(&self.store, service, secret).await?)
+    }
+
+    /// The record of a user's change to `what`, in their own account.
+    fn account_record<'a>(
+        &self,
+        user: &'a store::User,
+        what: &'a str,
+        trace: TraceId,
+    ) -> Record<'a> {
+        let record = self.record(Event::Account, Outcome::Allowed, trace);
+        Record { user: user.id.as_str().into(), action: what.into(), ..record }
     }
 
     /// An audit record of something that happens now.

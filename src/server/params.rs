@@ -13,13 +13,15 @@ use crate::protocol::{FORM, Refusal, excerpt, media_type};
 /// The largest form, in bytes.
 pub(super) const MAX_FORM_BYTES: usize = 128 << 10;
 
-/// RFC 8693 §2.1 lets the first two repeat; the others are the consent page's tick boxes.
-const REPEATABLE: [&str; 7] = [
+/// RFC 8693 §2.1 lets the first two repeat; the others are the pages' tick boxes.
+const REPEATABLE: [&str; 9] = [
     "resource",
     "audience",
     "allow_scope",
     "allow_detail",
     "allow_record",
+    "never_scope",
+    "never_detail",
     "off_limits",
     "skip_approval",
 ];
@@ -31,6 +33,10 @@ impl Params {
     pub fn parse(encoded: &[u8]) -> Self {
         let pairs = form_urlencoded::parse(encoded).filter(|(_, value)| !value.is_empty());
         Self(pairs.map(|(name, value)| (name.into(), value.into())).collect())
+    }
+
+    pub fn one(name: &str, value: String) -> Self {
+        Self(vec![(name.into(), value)])
     }
 
     /// Refuses a repeated parameter (RFC 6749 §3.1), or one that no database can store.
@@ -75,6 +81,14 @@ impl Params {
     }
 }
 
+/// A body that must be the JSON of a `T`.
+pub(super) fn read_json<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
+    let wrong = |error: serde_json::Error| {
+        format!("the body is not valid: {}", excerpt(&error.to_string()))
+    };
+    serde_json::from_slice(body).map_err(|error| InvalidRequest.because(wrong(error)))
+}
+
 /// A request whose body is a form.
 pub(super) struct Form {
     pub headers: HeaderMap,
@@ -82,13 +96,8 @@ pub(super) struct Form {
 }
 
 impl Form {
-    pub async fn read(request: Request) -> Result<Self, Failure> {
-        let form = Self::read_unchecked(request).await?;
-        form.params.check(|_| true)?;
-        Ok(form)
-    }
-
-    pub async fn read_unchecked(mut request: Request) -> Result<Self, Failure> {
+    /// Its parameters are not checked yet.
+    pub async fn read(mut request: Request) -> Result<Self, Failure> {
         let headers = std::mem::take(request.headers_mut());
         if !media_type(&headers).eq_ignore_ascii_case(FORM) {
             return Err(InvalidRequest.because(format!("the body must be sent as {FORM}")).into());

@@ -20,7 +20,7 @@ use utoipa_axum::routes;
 use super::error::Failure;
 use super::oauth::register::MAX_REGISTRATION_BYTES;
 use super::params::MAX_FORM_BYTES;
-use super::{App, guards, oauth, operations, pages, rate};
+use super::{App, accounts, admin, guards, oauth, operations, pages, rate};
 use crate::manifest::MAX_MANIFEST_BYTES;
 use crate::protocol::audit::MAX_BATCH_BYTES;
 use crate::protocol::discovery::SERVER_METADATA;
@@ -39,12 +39,12 @@ struct Description;
 /// The server's API, as an OpenAPI document in JSON.
 pub fn openapi() -> String {
     let mut document = Description::openapi();
-    document.merge(for_agents().merge(for_guards()).into_openapi());
+    document.merge(for_agents().merge(for_guards()).merge(for_operators()).into_openapi());
     document.info.license = None;
     let components = document.components.get_or_insert_default();
-    for (name, scheme) in
-        [("client_secret", HttpAuthScheme::Basic), ("service_secret", HttpAuthScheme::Bearer)]
-    {
+    let bearers = ["service_secret", "handoff_secret", "admin_token"]
+        .map(|name| (name, HttpAuthScheme::Bearer));
+    for (name, scheme) in bearers.into_iter().chain([("client_secret", HttpAuthScheme::Basic)]) {
         components.add_security_scheme(name, SecurityScheme::Http(Http::new(scheme)));
     }
     document.to_pretty_json().unwrap_or_default() + "\n"
@@ -63,8 +63,11 @@ pub(super) fn router(app: &Arc<App>) -> Router {
             .layer(rate_limit.clone())
             .layer(DefaultBodyLimit::max(MAX_FORM_BYTES)),
     );
-    let for_people =
-        pages::router(app).layer(rate_limit).layer(DefaultBodyLimit::max(MAX_FORM_BYTES));
+    let for_operators = Router::from(for_operators()).method_not_allowed_fallback(wrong_method);
+    let for_people = pages::router(app)
+        .merge(for_operators)
+        .layer(rate_limit)
+        .layer(DefaultBodyLimit::max(MAX_FORM_BYTES));
     let beneath_issuer = for_agents.merge(for_people).merge(for_guards()).layer(from_fn(bounded));
 
     let root = Router::new()
@@ -98,6 +101,10 @@ fn for_agents() -> OpenApiRouter<Arc<App>> {
                 .routes(routes!(oauth::register::register))
                 .layer(DefaultBodyLimit::max(MAX_REGISTRATION_BYTES)),
         )
+}
+
+fn for_operators() -> OpenApiRouter<Arc<App>> {
+    admin::api::router().routes(routes!(accounts::providers::handoff::confirm))
 }
 
 /// A guard has its service's secret and may be busy, so its rate is not limited.

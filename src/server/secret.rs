@@ -40,6 +40,10 @@ impl Hash {
         Self(jose::sha256(secret.as_ref()))
     }
 
+    pub fn as_stored(&self) -> &str {
+        &self.0
+    }
+
     pub fn into_stored(self) -> String {
         self.0
     }

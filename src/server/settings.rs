@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::Error;
+use super::{Brand, Error, Handoff, Oidc};
 use crate::outbound::FetchPolicy;
 use crate::protocol::jose::Algorithm;
 use crate::protocol::{Clock, MAX_TOKEN_LIFETIME, PublicUrl};
@@ -38,6 +38,14 @@ pub struct Settings {
     pub webhook: Option<Webhook>,
     /// How users get their notices.
     pub mail: Option<Mail>,
+    /// The OpenID Connect providers that users log in with.
+    pub oidc: Vec<Oidc>,
+    /// The provider's own login page.
+    pub handoff: Option<Handoff>,
+    /// What the pages are called, and look like.
+    pub brand: Brand,
+    /// What opens the admin API: at least 32 random characters. With none, it is closed.
+    pub admin_token: Option<SecretString>,
     /// The clock by which things expire.
     pub clock: Clock,
 }
@@ -93,6 +101,10 @@ impl Settings {
             outbound: FetchPolicy::default(),
             webhook: None,
             mail: None,
+            oidc: Vec::new(),
+            handoff: None,
+            brand: Brand::default(),
+            admin_token: None,
             clock: Clock::default(),
         }
     }
@@ -105,16 +117,21 @@ impl Settings {
             "the token lifetime must be between 1 second and 24 hours"
         } else if matches!(first_segment, Some("healthz" | "readyz" | ".well-known")) {
             "the path of `issuer` must not start with /healthz, /readyz or /.well-known"
-        } else if matches!(&self.master_key, MasterKey::Given(key) if key.expose_secret().trim().len() < MIN_MASTER_KEY)
-        {
+        } else if matches!(&self.master_key, MasterKey::Given(key) if is_short(key)) {
             "`master_key` must be at least 32 random characters"
+        } else if self.admin_token.as_ref().is_some_and(is_short) {
+            "`admin.token` must be at least 32 random characters"
         } else if let Some(why) =
             self.webhook.as_ref().and_then(Webhook::fault).or_else(|| self.mail.as_ref()?.fault())
         {
             why
         } else {
-            return Ok(());
+            return self.brand.check().and_then(|()| super::accounts::providers::check(self));
         };
         Err(Error::Invalid(why.into()))
     }
+}
+
+pub(super) fn is_short(secret: &SecretString) -> bool {
+    secret.expose_secret().trim().len() < MIN_MASTER_KEY
 }

@@ -46,7 +46,7 @@ impl App {
         jwt.verify(ACCESS_TOKEN_TYPE, &self.keys.published).ok()
     }
 
-    /// The claims of `token` if a guard would accept it now (RFC 7662 §4).
+    /// The claims of `token` as a guard would take them now, if it would (RFC 7662 §4).
     pub(super) async fn live_claims(&self, token: &str) -> Result<Option<Arc<Claims>>, Error> {
         let (now, checked) = (self.clock.seconds(), self.standing.0.get(token));
         let claims = checked.as_ref().map(|checked| checked.claims.clone());
@@ -60,15 +60,14 @@ impl App {
         let is_current = |checked: Arc<Checked>| {
             now < checked.at + TRUSTED_FOR && checked.feed.has_changed().is_ok_and(|news| !news)
         };
-        if !checked.is_some_and(is_current) {
-            let feed = self.store.watch_feed();
-            if self.store.is_revoked(&claims).await? {
-                return Ok(None);
-            }
-            self.standing
-                .0
-                .insert(token.to_owned(), Checked { claims: claims.clone(), feed, at: now }.into());
+        if checked.is_some_and(is_current) {
+            return Ok(Some(claims));
         }
-        Ok(Some(claims))
+        let feed = self.store.watch_feed();
+        let left = self.store.standing_of(claims).await?.filter(|left| now < left.exp);
+        if let Some(claims) = left.clone() {
+            self.standing.0.insert(token.to_owned(), Checked { claims, feed, at: now }.into());
+        }
+        Ok(left)
     }
 }

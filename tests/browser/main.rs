@@ -1,5 +1,5 @@
 //! The whole path in Chromium, with the `oauth2` crate as the agent. The server and the guarded
-//! service are processes of their own. `chromedriver` must be on the `PATH`.
+//! service are processes of their own. `chromedriver`, and Node 22 with npm, must be on the `PATH`.
 //!
 //! With `SCREENSHOTS=DIR`, each page is saved at a phone's width and a desktop's.
 
@@ -7,12 +7,20 @@
 #[path = "../it/support/mod.rs"]
 mod support;
 
+#[expect(dead_code, reason = "the other test binary uses the rest")]
+#[path = "../interop/programs.rs"]
+mod programs;
+
 mod bounds;
 mod chromium;
+mod consent;
 mod demo;
 mod device;
+mod logins;
+mod passkeys;
 mod shop;
 mod stranger;
+mod tour;
 
 use std::time::Duration;
 
@@ -74,7 +82,7 @@ async fn a_person_logs_in_withholds_a_detail_sees_the_call_and_revokes() {
             browser.text_once("Planner").await.contains("List events")
         })
         .await;
-        browser.shows("Received id start end location", "account").await;
+        browser.shows("Received: When you are busy · Where you will be id start end location", "account").await;
 
         let second = tokio::time::sleep(Duration::from_secs(1));
         browser.click("Revoke").await;
@@ -109,4 +117,12 @@ async fn http(request: HttpRequest) -> Result<HttpResponse, reqwest::Error> {
     (*response.status_mut(), *response.headers_mut()) =
         (reply.status.try_into().unwrap(), reply.headers);
     Ok(response)
+}
+
+/// The access token for the code that the agent's page shows.
+async fn token_shown(browser: &Chromium, agent: &Person, callback: &str) -> String {
+    let answer = browser.text_once("code=").await;
+    let (_, code) =
+        form_urlencoded::parse(answer.as_bytes()).find(|(name, _)| name == "code").unwrap();
+    agent.exchange(&code, &[("redirect_uri", callback)]).await.text("access_token")
 }

@@ -45,7 +45,7 @@ async fn a_person_sets_a_budget_approves_an_order_from_its_link_and_sees_what_is
         browser
             .shows("71.50 EUR this month. 78.50 EUR of 150.00 EUR left", "account-spending")
             .await;
-        browser.click("Budget and notices").await;
+        browser.click("Settings").await;
         browser.shows("One budget for all agents", "preferences").await;
     })
     .await;

@@ -97,4 +97,19 @@ async fn standardwebhooks_verifies_the_webhooks_and_an_smtp_server_receives_the_
     }
     alice.decide(&link, "approve").await;
     assert_eq!(read(&mut agent)["type"], "approval.approved");
+
+    let login = [("username", "alice"), ("password", PASSWORD)];
+    send(form(&format!("{}/login", install.issuer), &login).header("accept-language", "zh")).await;
+    let forgot = async |name| {
+        send(form(&format!("{}/password/forgot", install.issuer), &[("username", name)])).await
+    };
+    assert_eq!(forgot("nobody").await.header("location"), forgot("ALICE").await.header("location"));
+    let mail = read(&mut mailbox);
+    assert_eq!(
+        (&mail["to"][0], &mail["subject"]),
+        (&json!("alice@example.test"), &json!("重置你在 Hallpass 的密码"))
+    );
+    send(client().get(link_in(&mail))).await.shows("It replaces your old one");
+    let invited = install.json(&["user", "invite", "bob", "--email", "bob@example.test"]);
+    assert_eq!(invited["link"], link_in(&read(&mut mailbox)));
 }

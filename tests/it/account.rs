@@ -71,20 +71,22 @@ async fn every_record_and_every_grant_can_be_reached() {
     let world = World::new().await;
     let (service, (token, _)) = (world.guard().await, world.alice.grant(&[]).await);
     futures_util::future::join_all((0..60).map(|_| service.get("/events", &token))).await;
-    let count = async |needle: &str, link: &str| {
-        let (mut next, mut found) = (Some("/account".to_owned()), 0);
+    let count = async |first: &str, needle: &str, link: &str| {
+        let (mut next, mut found) = (Some(first.to_owned()), 0);
         while let Some(path) = next {
             let page = world.alice.open(&path).await.body;
             found += page.matches(needle).count();
-            next = page
-                .split_once(link)
-                .map(|(before, _)| before.rsplit('"').next().unwrap().to_owned());
+            next = page.split_once(link).map(|(before, _)| {
+                before.rsplit('"').next().unwrap().replace("&#38;", "&").replace("&amp;", "&")
+            });
         }
         found
     };
-    assert_eq!(count("List events", "\">Earlier activity").await, 60);
+    for first in ["/account/activity", &address(&token)] {
+        assert_eq!(count(first, "<bdi>List events", "\">Earlier activity").await, 60);
+    }
     for _ in 0..21 {
         world.alice.code(&[]).await;
     }
-    assert_eq!(count(">Revoke<", "\">Other grants").await, 22);
+    assert_eq!(count("/account", ">Revoke<", "\">Other grants").await, 22);
 }

@@ -29,7 +29,7 @@ async fn an_edited_removed_or_reordered_record_is_named() {
             "UPDATE audit SET record = REPLACE(record, 'u-alice', 'u-bob') WHERE seq = 6",
             vec![Fault::Edited { position: 6 }],
         ),
-        ("UPDATE audit SET activity_of = NULL WHERE seq = 6", vec![Fault::Edited { position: 6 }]),
+        ("UPDATE audit SET user_id = NULL WHERE seq = 6", vec![Fault::Edited { position: 6 }]),
         ("DELETE FROM audit WHERE seq = 1", vec![Fault::Removed { first: 1, last: 1 }]),
         ("DELETE FROM audit WHERE seq IN (4, 5)", vec![Fault::Removed { first: 4, last: 5 }]),
         ("DELETE FROM audit WHERE seq > 8", vec![Fault::Removed { first: 9, last: 10 }]),
@@ -38,7 +38,7 @@ async fn an_edited_removed_or_reordered_record_is_named() {
             vec![Fault::Moved { record: 7, position: 6 }, Fault::Moved { record: 6, position: 7 }],
         ),
         (
-            "INSERT INTO audit SELECT 11, activity_of, record, salt, link FROM audit WHERE seq = 10",
+            "INSERT INTO audit SELECT 11, user_id, at, grant_id, kind, record, salt, link FROM audit WHERE seq = 10",
             vec![Fault::Inserted { position: 11 }],
         ),
     ] {

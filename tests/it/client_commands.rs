@@ -143,7 +143,7 @@ async fn verbose_shows_each_exchange_and_no_secret() {
     }
     assert!(["eyJ", "hpr_", "hpd_", "PRIVATE"].iter().all(|secret| !log.contains(secret)), "{log}");
     assert_eq!(
-        world.admin().grants("").await.unwrap()[0].status,
+        world.admin().grants("", None, None).await.unwrap()[0].status,
         hallpass::server::GrantStatus::Revoked
     );
     let files = world.database.dir.path().join("tokens").read_dir().unwrap();

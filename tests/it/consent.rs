@@ -63,7 +63,7 @@ async fn each_term_ends_the_grant_when_it_says() {
         let id = claims_of(&world.alice.grant(&[("term", term)]).await.0)["grant"].take();
         let grant = world
             .admin()
-            .grants("")
+            .grants("", None, None)
             .await
             .unwrap()
             .into_iter()
@@ -91,7 +91,7 @@ async fn deny_or_nothing_ticked_tells_the_agent_with_state_and_iss() {
             ["access_denied", "the state", &world.issuer]
         );
     }
-    assert!(world.admin().grants("").await.unwrap().is_empty());
+    assert!(world.admin().grants("", None, None).await.unwrap().is_empty());
 }
 
 #[tokio::test]
@@ -115,7 +115,7 @@ async fn a_forged_form_grants_nothing() {
     ] {
         assert_eq!(send(forged).await.status, 403);
     }
-    assert!(world.admin().grants("").await.unwrap().is_empty());
+    assert!(world.admin().grants("", None, None).await.unwrap().is_empty());
 }
 
 #[tokio::test]

@@ -79,7 +79,7 @@ async fn a_resource_name_belongs_to_one_manifest() {
     let world = World::new().await;
     let secret =
         world.admin().add_service(&"https://other.test".parse().unwrap(), false).await.unwrap();
-    let manifest = CALENDAR.replace(r#"name = "Calendar""#, r#"name = "Other""#).parse().unwrap();
+    let manifest = CALENDAR.replace(r#""Calendar""#, r#""Other""#).parse().unwrap();
     let started = Guard::builder(&world.issuer, "https://other.test", secret.expose(), manifest)
         .start()
         .await;

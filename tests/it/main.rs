@@ -25,6 +25,7 @@ mod login;
 mod manifest;
 mod masks;
 mod mcp;
+mod people;
 mod real_apis;
 mod refresh;
 mod standards;

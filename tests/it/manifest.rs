@@ -31,7 +31,7 @@ fn each_mistake_has_its_line_and_a_remedy() {
         (r#"["location"]"#, r#"["places[0]"]"#, "not a field path"),
         (r#"["location"]"#, r#""location""#, "invalid type"),
         (r#"keep = ["time_zone"]"#, r#"response_headers = ["Set-Cookie"]"#, "never passes on"),
-        (r#"label = "Add events""#, "label = Add events", "quoted"),
+        (r#""Add events""#, "Add", "quoted"),
         ("sensitive = true", "mask = 'half'", "not a mask"),
         (r#"always = ["id"]"#, "time = ['days[*]']", "not one field"),
         (r#"always = ["id"]"#, "id_params = ['id']", "needs `id`"),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 
 use super::Service;
+use super::pages::{Brand, Login};
 use crate::manifest::{Mistake, Mistakes};
 use crate::protocol::jose::Algorithm;
 use crate::protocol::{MAX_TOKEN_LIFETIME, PublicUrl};
@@ -17,7 +18,7 @@ use crate::protocol::{MAX_TOKEN_LIFETIME, PublicUrl};
 const MAX_BYTES: usize = 1 << 20;
 
 /// Each key, and whether its variable holds text rather than a TOML value.
-const KEYS: [(&str, bool); 21] = [
+const KEYS: [(&str, bool); 32] = [
     ("issuer", true),
     ("listen", true),
     ("database", true),
@@ -37,6 +38,17 @@ const KEYS: [(&str, bool); 21] = [
     ("notices.smtp", true),
     ("notices.smtp_file", true),
     ("notices.from", true),
+    ("login.oidc", false),
+    ("login.handoff.url", true),
+    ("login.handoff.secret", true),
+    ("login.handoff.secret_file", true),
+    ("login.handoff.name", true),
+    ("login.handoff.id_prefix", true),
+    ("brand.name", true),
+    ("brand.logo", true),
+    ("brand.color", true),
+    ("admin.token", true),
+    ("admin.token_file", true),
     ("tokens.lifetime", true),
     ("tokens.algorithm", true),
 ];
@@ -56,7 +68,17 @@ pub(super) struct Written {
     pub outbound: Outbound,
     pub limits: Limits,
     pub notices: Notices,
+    pub login: Login,
+    pub brand: Brand,
+    pub admin: Admin,
     pub tokens: Tokens,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(super) struct Admin {
+    pub token: Option<String>,
+    pub token_file: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,6 +1,7 @@
 //! The configuration: what is written, with its defaults filled in and its paths resolved.
 
 mod file;
+mod pages;
 mod service;
 
 use std::collections::HashSet;
@@ -112,6 +113,11 @@ impl Config {
         let smtp = secret("notices.smtp", notices.smtp, in_folder(notices.smtp_file))?;
         settings.mail =
             smtp.map(|url| Mail { url: url.into(), from: notices.from.unwrap_or_default() });
+        written.login.resolve(&mut settings, folder)?;
+        settings.brand = written.brand.resolve(folder)?;
+        let token =
+            secret("admin.token", written.admin.token, in_folder(written.admin.token_file))?;
+        settings.admin_token = token.map(Into::into);
         settings.check().map_err(|error| Mistakes::whole(error.to_string(), "change it"))?;
 
         let (mut services, mut urls) = (written.services, HashSet::new());

@@ -115,9 +115,9 @@ impl Checker {
         }
     }
 
-    pub(super) fn summary(&mut self, text: &Text) -> Option<Summary> {
+    pub(super) fn summary(&mut self, text: &file::Label) -> Option<Summary> {
         let remedy = r#"write a sentence such as "Buy {sku} from {merchant}""#;
-        let parsed = self.words(text).parse();
+        let parsed = Summary::try_from(self.label(text));
         parsed
             .map_err(|why| self.report(text, format!("the summary is not valid: {why}"), remedy))
             .ok()
@@ -164,6 +164,8 @@ impl Checker {
             )
         } else if written.public && (is_asked || written.terms.is_some()) {
             ("is public, so it has no user to limit or to ask", "give it a `scope`")
+        } else if action.needs_passkey && !action.may_ask() {
+            ("is never approved, so no passkey would sign it", r#"write approval = "always""#)
         } else if action.approval == Approval::OverLimit && written.terms.is_none() {
             (
                 "has no `terms`, so it is never over a limit",

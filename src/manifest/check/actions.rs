@@ -78,7 +78,12 @@ impl Checker {
             .map(|text| text.as_ref().map(|text| self.words(text)));
         Action {
             name: self.name(name),
+            label: match &written.label {
+                Some(label) => self.label(label),
+                None => in_words(name.get_ref()).into(),
+            },
             index,
+            needs_passkey: written.passkey,
             changes: info.is_some_and(|info| info.changes != Changes::None)
                 || route.as_ref().is_some_and(writes),
             route,
@@ -218,4 +223,11 @@ impl Checker {
         };
         Some((self.field(field)?, value))
     }
+}
+
+/// `list_events` as "List events".
+fn in_words(name: &str) -> String {
+    let mut words = name.replace(['_', '-'], " ");
+    words.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    words
 }

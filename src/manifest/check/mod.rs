@@ -11,12 +11,12 @@ use indexmap::IndexMap;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use toml::Spanned;
 
-use super::file::{File, Text, TextOr};
+use super::file::{self, File, Text, TextOr};
 use super::route::Routes;
 use super::{
-    Changes, FieldPath, MAX_MANIFEST_BYTES, Manifest, Mistake, Mistakes, Param, ScopeInfo,
+    Changes, FieldPath, Label, MAX_MANIFEST_BYTES, Manifest, Mistake, Mistakes, Param, ScopeInfo,
 };
-use crate::protocol::{Scope, excerpt, jose};
+use crate::protocol::{Language, Scope, excerpt, jose};
 
 const MAX_REPORTED: usize = 50;
 
@@ -43,13 +43,16 @@ pub(super) fn manifest(source: &str) -> Result<Manifest, Mistakes> {
     }
     let syntax = |error| Mistake::from_toml(source, &error);
     let file: File = toml::from_str(source).map_err(syntax)?;
-    let contents: toml::Table = toml::from_str(source).map_err(syntax)?;
+    // A string of several lines would keep the file's own line ends.
+    let contents: toml::Table = toml::from_str(&source.replace("\r\n", "\n")).map_err(syntax)?;
     let digest = jose::sha256(&serde_json::to_vec(&contents).unwrap_or_default());
 
     let mut checker = Checker::default();
     let mut manifest = Manifest {
-        name: checker.words(&file.name),
-        description: file.description.trim().to_owned(),
+        name: checker.label(&file.name),
+        description: (file.description.as_ref())
+            .map(|text| checker.wordings(text, |_, text| text.get_ref().trim().to_owned()))
+            .unwrap_or_default(),
         scopes: checker.scopes(&file),
         resources: IndexMap::new(),
         actions: Vec::new(),
@@ -70,7 +73,12 @@ struct Checker {
 }
 
 impl Checker {
-    fn report(&mut self, at: &Text, problem: impl Into<String>, remedy: impl Into<String>) {
+    fn report<T>(
+        &mut self,
+        at: &Spanned<T>,
+        problem: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
         self.found.push((at.span().start, problem.into(), remedy.into()));
     }
 
@@ -88,7 +96,7 @@ impl Checker {
         let mut scopes = IndexMap::new();
         for (name, written) in &file.scopes {
             let info = ScopeInfo {
-                label: self.words(&written.label),
+                label: self.label(&written.label),
                 changes: self
                     .choice(&written.changes, "a kind of change")
                     .unwrap_or(Changes::Irreversible),
@@ -143,6 +151,34 @@ impl Checker {
             self.report(text, format!("no scope has the resource {}", quote(text)), remedy);
         }
         name.to_owned()
+    }
+
+    fn label(&mut self, written: &file::Label) -> Label {
+        self.wordings(written, Self::words)
+    }
+
+    /// What `read` makes of the text in each language.
+    fn wordings(&mut self, written: &file::Label, read: fn(&mut Self, &Text) -> String) -> Label {
+        let table = match short(written) {
+            Ok(text) => return read(self, &text).into(),
+            Err(table) => table,
+        };
+        let remedy = r#"write a table such as { en = "Calendar", zh = "日历" }"#;
+        let (mut english, mut chinese) = (None, None);
+        for (tag, text) in table {
+            let (problem, slot) = match Language::of_tag(tag.get_ref()) {
+                Some(Language::English) => ("is English again", Some(&mut english)),
+                Some(Language::Chinese) => ("is Chinese again", Some(&mut chinese)),
+                None => ("is not a language that the pages have", None),
+            };
+            if slot.is_none_or(|slot| slot.replace(read(self, text)).is_some()) {
+                self.report(tag, format!("{} {problem}", quote(tag)), remedy);
+            }
+        }
+        if table.is_empty() {
+            self.report(written, "this table has no text", remedy);
+        }
+        Label { text: english.or_else(|| chinese.take()).unwrap_or_default(), chinese }
     }
 
     /// Text that users read.

@@ -93,7 +93,7 @@ impl Checker {
             self.report(name, problem, "list its fields, or remove it");
         }
         Detail {
-            label: self.words(&written.label),
+            label: self.label(&written.label),
             fields: self.paths(&written.fields),
             params: self.params(&written.params),
             required: written.required,

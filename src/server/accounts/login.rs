@@ -1,14 +1,11 @@
 //! Checking a name and a password, with a limit on guesses.
 
-use http::{HeaderMap, HeaderValue};
-
-use super::{Session, cookies};
-use crate::protocol::audit::{Event, Outcome, Record};
-use crate::protocol::{TraceId, random_id};
-use crate::server::rate::Peer;
+use super::{Browser, Cookies, Method, Session, cookies};
+use crate::protocol::random_id;
+use crate::server::error::Setback;
 use crate::server::secret::Hash;
 use crate::server::store::{User, Write};
-use crate::server::{App, Error, Secret};
+use crate::server::{App, Secret};
 
 const WINDOW: i64 = 15 * 60;
 /// Wrong guesses at one name in a window. The lower limit locks out only its own address.
@@ -19,31 +16,37 @@ const FROM_ANYWHERE: i64 = 100;
 const BROWSER_COOKIE: &str = "hallpass-browser";
 const BROWSER_LIFETIME: i64 = 365 * 24 * 60 * 60;
 
-pub(in crate::server) enum Attempt {
-    /// With the `Set-Cookie` headers of the new session and of its browser.
-    LoggedIn([HeaderValue; 2]),
-    Wrong,
-    Throttled,
-}
-
 pub(in crate::server) async fn log_in(
     app: &App,
     name: &str,
     password: &str,
-    Peer(address): Peer,
-    headers: &HeaderMap,
-) -> Result<Attempt, Error> {
+    browser: &Browser,
+) -> Result<Cookies, Setback> {
+    let (user, uncount) = check_password(app, name, password, browser).await?;
+    let mut cookies = Session::start(app, &user, Method::Password, browser, None, uncount).await?;
+    let known = known_browser(app, &random_id(""), &User::login(name));
+    cookies.push(cookies::set(app, BROWSER_COOKIE, known.expose(), BROWSER_LIFETIME));
+    Ok(cookies)
+}
+
+/// The user whose password it is, and what to commit so that it does not count as a guess.
+pub(in crate::server) async fn check_password(
+    app: &App,
+    name: &str,
+    password: &str,
+    browser: &Browser,
+) -> Result<(User, Write), Setback> {
     // People type passwords into the name box, so what is stored is keyed.
     let login = User::login(name);
     let subject = |text: &str| Hash::of(app.keys.derive("login", text.as_bytes()));
-    let browser = cookies::get(app, headers, BROWSER_COOKIE).filter(|cookie| {
+    let known = cookies::get(app, &browser.headers, BROWSER_COOKIE).filter(|cookie| {
         let id = cookie.split('.').next().unwrap_or_default();
         known_browser(app, id, &login).hash() == Hash::of(cookie)
     });
-    let counters = match &browser {
-        Some(browser) => vec![(subject(browser), FROM_ONE_ADDRESS)],
+    let counters = match &known {
+        Some(known) => vec![(subject(known), FROM_ONE_ADDRESS)],
         None => vec![
-            (subject(&format!("{address:?}\0{login}")), FROM_ONE_ADDRESS),
+            (subject(&format!("{:?}\0{login}", browser.peer.0)), FROM_ONE_ADDRESS),
             (subject(&login), FROM_ANYWHERE),
         ],
     };
@@ -51,28 +54,19 @@ pub(in crate::server) async fn log_in(
     for (subject, most) in &counters {
         let count = Write::attempt(subject, *most, app.clock.seconds(), WINDOW);
         if !app.store.commit(count).await? {
-            return Ok(Attempt::Throttled);
+            return Err(Setback::Told("login-throttled"));
         }
     }
 
     let user = app.store.user_named(name).await?;
     let right = app.passwords.verify(password, user.as_ref().map(|user| &*user.password)).await;
-    let record = |outcome| Record {
-        user: user.as_ref().map_or("", |user| &user.id).into(),
-        ..app.record(Event::Login, outcome, TraceId::of(headers))
+    let Some(user) = user.clone().filter(|_| right) else {
+        app.refuse_login(user.as_ref(), Method::Password, "wrong name or password", browser)
+            .await?;
+        return Err(Setback::Told("login-wrong"));
     };
-    let Some(user) = user.as_ref().filter(|_| right) else {
-        let record = Record { reason: "wrong name or password".into(), ..record(Outcome::Refused) };
-        app.store.commit(Write::default().record(&record)).await?;
-        return Ok(Attempt::Wrong);
-    };
-    let (write, cookie) = Session::start(app, user);
-    let write =
-        counters.into_iter().fold(write, |write, (subject, _)| write.uncount_attempt(subject));
-    app.store.commit(write.record(&record(Outcome::Allowed))).await?;
-    let browser = known_browser(app, &random_id(""), &login);
-    let browser = cookies::set(app, BROWSER_COOKIE, browser.expose(), BROWSER_LIFETIME);
-    Ok(Attempt::LoggedIn([cookie, browser]))
+    let uncount = |write: Write, (subject, _)| write.uncount_attempt(subject);
+    Ok((user, counters.into_iter().fold(Write::default(), uncount)))
 }
 
 fn known_browser(app: &App, id: &str, login: &str) -> Secret {

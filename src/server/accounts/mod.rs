@@ -1,10 +1,14 @@
-//! Who a browser belongs to: passwords, logging in, and sessions.
+//! Who a browser belongs to: the ways to log in, and sessions.
 
-mod cookies;
+pub(super) mod cookies;
+pub(super) mod links;
 mod login;
+pub(super) mod passkeys;
 mod passwords;
+pub(super) mod providers;
 mod session;
 
-pub(super) use login::{Attempt, log_in};
+pub(super) use login::{check_password, log_in};
 pub(super) use passwords::Passwords;
-pub(super) use session::Session;
+pub(super) use providers::Identity;
+pub(super) use session::{Browser, Cookies, Method, Session};

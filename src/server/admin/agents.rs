@@ -5,7 +5,7 @@ use crate::protocol::audit::Record;
 use crate::protocol::{LOOPBACK_REDIRECT, excerpt, is_loopback, random_id};
 use crate::server::agents::{AGENT_PREFIX, host_of};
 use crate::server::oauth::redirect;
-use crate::server::store::Write;
+use crate::server::store::{Agent, Write};
 use crate::server::{AgentKeys, AgentProfile, Error, Secret, Voucher};
 
 /// The credentials of an agent that was just registered.
@@ -17,6 +17,17 @@ pub struct NewAgent {
     pub client_secret: Option<Secret>,
     /// Where users may be sent back to.
     pub redirect_uris: Vec<String>,
+}
+
+/// An agent that the server knows.
+#[derive(Clone, Debug, serde::Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct AgentSummary {
+    /// Its id.
+    pub client_id: String,
+    /// What is known of it.
+    #[serde(flatten)]
+    pub profile: AgentProfile,
 }
 
 impl Admin<'_> {
@@ -58,10 +69,10 @@ impl Admin<'_> {
         Ok(NewAgent { client_id, client_secret, redirect_uris: profile.redirect_uris })
     }
 
-    /// Each agent's id and profile.
-    pub async fn agents(&self) -> Result<Vec<(String, AgentProfile)>, Error> {
-        let agents = self.app.store.agents().await?;
-        Ok(agents.into_iter().map(|agent| (agent.id, agent.profile.0)).collect())
+    /// The next page of the agents that the operator added or a user allowed, by id. Start with `""`.
+    pub async fn agents(&self, after: &str) -> Result<Vec<AgentSummary>, Error> {
+        let summary = |agent: Agent| AgentSummary { client_id: agent.id, profile: agent.profile.0 };
+        Ok(self.app.store.agents_after(after).await?.into_iter().map(summary).collect())
     }
 
     /// Removes an agent, which ends its grants and tokens, and blocks its id for good.
@@ -77,6 +88,10 @@ impl Admin<'_> {
         }
         let record = Record { agent: id.into(), ..self.record("agent remove") };
         let write = Write::remove_agent(id, self.app.clock.seconds()).record(&record);
-        self.commit(write, format!("there is no agent with the id `{}`", excerpt(id))).await
+        self.commit(
+            write,
+            Error::Unknown(format!("there is no agent with the id `{}`", excerpt(id))),
+        )
+        .await
     }
 }

@@ -1,17 +1,20 @@
 //! What an operator can do. Each change is committed with its audit record.
 
 mod agents;
+pub(super) mod api;
 mod grants;
 mod operations;
 mod services;
 mod users;
 
-pub use agents::NewAgent;
+pub use agents::{AgentSummary, NewAgent};
 pub use grants::GrantSummary;
 pub use operations::OperationSummary;
+pub(super) use users::check_user_id;
+pub use users::{PasswordLink, UserStatus, UserSummary};
 
 use super::store::Write;
-use super::{App, Error, Verification, audit};
+use super::{App, Error, Explanation, Verification, audit};
 use crate::protocol::TraceId;
 use crate::protocol::audit::{Event, Outcome, Record};
 
@@ -30,7 +33,16 @@ impl<'a> Admin<'a> {
         &self,
         progress: impl FnMut(u64, u64),
     ) -> Result<Verification, Error> {
-        audit::verify(&self.app.store, &self.app.keys.chain, progress).await
+        audit::verify(self.app, progress).await
+    }
+
+    /// Each decision under `trace`, and what it rested on. It searches the whole trail.
+    pub async fn explain(
+        &self,
+        trace: TraceId,
+        progress: impl FnMut(u64, u64),
+    ) -> Result<Explanation, Error> {
+        self.app.explain(trace, progress).await
     }
 
     /// The next page of audit records past the position `after`, each as its position and JSON.
@@ -45,9 +57,9 @@ impl<'a> Admin<'a> {
     }
 
     /// Commits `write`, or fails with `otherwise` if its condition does.
-    async fn commit(&self, write: Write, otherwise: String) -> Result<(), Error> {
+    async fn commit(&self, write: Write, otherwise: Error) -> Result<(), Error> {
         if !self.app.store.commit(write).await? {
-            return Err(Error::Invalid(otherwise));
+            return Err(otherwise);
         }
         self.app.catch_up().await
     }

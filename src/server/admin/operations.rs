@@ -65,10 +65,10 @@ impl Admin<'_> {
             .await?;
         settled.map_err(|why| match why {
             Unsettled::Unknown => {
-                Error::Invalid(format!("there is no operation with the id `{}`", excerpt(id)))
+                Error::Unknown(format!("there is no operation with the id `{}`", excerpt(id)))
             }
             Unsettled::Contradicted => {
-                Error::Invalid("the operation was settled otherwise, or has not begun".into())
+                Error::Conflict("the operation was settled otherwise, or has not begun".into())
             }
         })
     }

@@ -14,7 +14,7 @@ impl Admin<'_> {
         let record = Record { service: url.as_str().into(), ..self.record("service add") };
         let write = Write::add_service(url, secret.hash(), replace).record(&record);
         let taken = format!("{url} already has a secret; `--new-secret` replaces it");
-        self.commit(write, taken).await.map(|()| secret)
+        self.commit(write, Error::Conflict(taken)).await.map(|()| secret)
     }
 
     /// Every service.
@@ -27,9 +27,10 @@ impl Admin<'_> {
         self.app.store.manifest_source(version).await
     }
 
-    /// Lets only the user `name` grant the service, and revokes others' grants. `None` lets anyone.
+    /// Lets only the user with this name, or `id:` and id, grant the service,
+    /// and revokes others' grants. `None` lets anyone.
     pub async fn set_owner(&self, url: &PublicUrl, name: Option<&str>) -> Result<(), Error> {
-        if let Some(name) = name
+        if let Some(name) = name.filter(|name| !name.starts_with(User::BY_ID))
             && self.app.store.user_named(name).await?.is_none()
         {
             tracing::warn!(
@@ -38,7 +39,7 @@ impl Admin<'_> {
             );
         }
         let record = Record { service: url.as_str().into(), ..self.record("service owner") };
-        let write = Write::set_owner(url, name.map(User::login), self.app.clock.seconds());
+        let write = Write::set_owner(url, name.map(owner), self.app.clock.seconds());
         self.app.store.commit(write.record(&record)).await?;
         self.app.catch_up().await
     }
@@ -50,7 +51,7 @@ impl Admin<'_> {
         {
             if let Some(name) = manifest.resource_claimed_by(&other.manifest) {
                 let why = format!("the resource `{name}` belongs to {}; rename it", other.url);
-                return Err(Error::Invalid(why));
+                return Err(Error::Conflict(why));
             }
         }
         let record = Record {
@@ -66,6 +67,11 @@ impl Admin<'_> {
     pub async fn remove_service(&self, url: &PublicUrl) -> Result<(), Error> {
         let record = Record { service: url.as_str().into(), ..self.record("service remove") };
         let write = Write::remove_service(url, self.app.clock.seconds()).record(&record);
-        self.commit(write, format!("there is no service at {url}")).await
+        self.commit(write, Error::Unknown(format!("there is no service at {url}"))).await
     }
+}
+
+/// An id keeps its letter case.
+fn owner(name: &str) -> String {
+    if name.starts_with(User::BY_ID) { name.trim().to_owned() } else { User::login(name) }
 }

@@ -1,12 +1,15 @@
 //! Linking records, and signing the end of the chain.
 
-use aws_lc_rs::digest::{Context, SHA256};
+use aws_lc_rs::digest::{Context, Digest, SHA256};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::audit::{Event, Record};
+use super::Listing;
+use crate::protocol::audit::Record;
 use crate::protocol::jose::{self, Algorithm, SigningKey, UnverifiedJwt};
 use crate::protocol::random_id;
 use crate::server::Error;
+use crate::server::keys::Keys;
 use crate::server::store::AuditRow;
 
 const CHECKPOINT_TYPE: &str = "hallpass-checkpoint+jwt";
@@ -52,7 +55,7 @@ impl Chain {
 
 /// A record that waits for its place in the chain.
 pub(in crate::server) struct Entry {
-    activity_of: Option<String>,
+    listing: Listing,
     /// A guard's source and its number for the record. The server numbers its own by position.
     origin: Option<(std::sync::Arc<str>, i64)>,
     json: String,
@@ -66,7 +69,7 @@ impl Entry {
         let mut json = Vec::with_capacity(512);
         record.write_json(&mut json);
         let json = String::from_utf8(json).unwrap_or_default();
-        Self { activity_of: activity_of(record).map(str::to_owned), origin, json }
+        Self { listing: Listing::of(record), origin, json }
     }
 
     /// The row that follows the one at `position` with `previous` as its link.
@@ -77,21 +80,40 @@ impl Entry {
         let record =
             format!(r#"{{"position":{seq},"source":"{source}","sequence":{number},{members}"#);
         let salt = random_id("");
-        let link = link(previous, &salt, &record);
-        AuditRow { seq, activity_of: self.activity_of.clone(), record, salt, link }
+        let link = link(previous, digest(&salt, &record).as_ref());
+        AuditRow { seq, listing: self.listing.clone(), record, salt, link }
     }
 }
 
-/// The grant whose activity list shows `record`. Routine renewals would drown the rest.
-pub(super) fn activity_of<'a>(record: &'a Record<'_>) -> Option<&'a str> {
-    Some(&*record.grant).filter(|grant| !grant.is_empty() && record.event != Event::Token)
+/// Links salted digests, not records, so that a record can be erased and the chain still hold.
+pub(super) fn link(previous: &str, digest: &[u8]) -> String {
+    jose::sha256(&[previous.as_bytes(), digest].concat())
 }
 
-/// Links salted digests, not records, so that a record can be erased and the chain still hold.
-pub(super) fn link(previous: &str, salt: &str, record: &str) -> String {
+pub(super) fn digest(salt: &str, record: &str) -> Digest {
     let mut digest = Context::new(&SHA256);
     for part in [salt, ".", record] {
         digest.update(part.as_bytes());
     }
-    jose::sha256(&[previous.as_bytes(), digest.finish().as_ref()].concat())
+    digest.finish()
+}
+
+/// What takes the place of `row`: its digest alone, which tells nothing without the salt.
+pub(in crate::server) fn erased(keys: &Keys, row: AuditRow) -> AuditRow {
+    let (record, salt) = remains(keys, row.seq, digest(&row.salt, &row.record).as_ref());
+    AuditRow { listing: Listing::default(), record, salt, ..row }
+}
+
+/// The digest of the record that was in `row`, if it was the server that erased it.
+pub(super) fn erased_digest(keys: &Keys, row: &AuditRow) -> Option<Vec<u8>> {
+    let digest = BASE64.decode(row.salt.split_once('.')?.0).ok()?;
+    let (record, salt) = remains(keys, row.seq, &digest);
+    (record == row.record && salt == row.salt && row.listing == Listing::default())
+        .then_some(digest)
+}
+
+fn remains(keys: &Keys, position: i64, digest: &[u8]) -> (String, String) {
+    let proof = keys.derive("erased", &[&position.to_be_bytes(), digest].concat());
+    let salt = format!("{}.{}", BASE64.encode(digest), BASE64.encode(proof));
+    (format!(r#"{{"position":{position},"event":"erased"}}"#), salt)
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::chain::{Chain, Role, activity_of, link};
+use super::Listing;
+use super::chain::{Role, digest, erased_digest, link};
 use crate::protocol::audit::{Event, Record};
-use crate::server::Error;
-use crate::server::store::{AuditRow, Store};
+use crate::server::store::AuditRow;
+use crate::server::{App, Error};
 
 const MAX_FAULTS: usize = 100;
 
@@ -16,6 +17,10 @@ const MAX_FAULTS: usize = 100;
 pub struct Verification {
     /// How many records were read.
     pub records: u64,
+    /// How many of them were erased with their user.
+    pub erased: u64,
+    /// How many are approvals whose passkey signature holds over the terms that are kept.
+    pub signed_approvals: u64,
     /// How many signed checkpoints agree with them.
     pub checkpoints: u64,
     /// The first 100 faults. There are none if the chain is as the server wrote it.
@@ -41,6 +46,8 @@ pub enum Fault {
     Rewritten { first: i64, last: i64 },
     #[error("the server found the chain altered just before record {position}")]
     Noticed { position: i64 },
+    #[error("the terms that are kept for record {position} are not those that the passkey signed")]
+    Terms { position: i64 },
 }
 
 fn were(first: i64, last: i64) -> String {
@@ -53,17 +60,17 @@ fn were(first: i64, last: i64) -> String {
 
 /// Checks every record, calling `progress` with how many are done and how many there are.
 pub(in crate::server) async fn verify(
-    store: &Store,
-    chain: &Chain,
+    app: &App,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<Verification, Error> {
+    let store = &app.store;
     let mut checkpoints: BTreeMap<_, _> = store.checkpoints().await?.into_iter().collect();
     let head = store.head().await?;
     let end = checkpoints.keys().copied().fold(head.audit, i64::max);
     checkpoints.insert(head.audit, head.checkpoint);
 
     let mut walk = Walk {
-        chain,
+        app,
         checkpoints,
         head: head.audit,
         found: Verification::default(),
@@ -81,7 +88,7 @@ pub(in crate::server) async fn verify(
             if row.seq > end {
                 break 'pages Some(row.seq);
             }
-            walk.step(row);
+            walk.step(row).await?;
         }
         progress(walk.found.records, end.unsigned_abs());
     };
@@ -98,7 +105,7 @@ pub(in crate::server) async fn verify(
 }
 
 struct Walk<'a> {
-    chain: &'a Chain,
+    app: &'a App,
     checkpoints: BTreeMap<i64, String>,
     head: i64,
     found: Verification,
@@ -111,7 +118,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn step(&mut self, row: AuditRow) {
+    async fn step(&mut self, row: AuditRow) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Stated {
             position: i64,
@@ -119,7 +126,8 @@ impl Walk<'_> {
         let position = row.seq;
         self.found.records += 1;
         if position < 1 {
-            return self.fault(Fault::Inserted { position });
+            self.fault(Fault::Inserted { position });
+            return Ok(());
         }
         if position > self.last + 1 {
             self.fault(Fault::Removed { first: self.last + 1, last: position - 1 });
@@ -127,26 +135,37 @@ impl Walk<'_> {
         self.last = position;
 
         let previous = self.link.replace(row.link.clone());
-        let linked =
-            previous.is_none_or(|previous| link(&previous, &row.salt, &row.record) == row.link);
+        let erased = erased_digest(&self.app.keys, &row);
+        let own = digest(&row.salt, &row.record);
+        let digest = erased.as_deref().unwrap_or(own.as_ref());
+        let linked = previous.is_none_or(|previous| link(&previous, digest) == row.link);
         match (serde_json::from_str(&row.record), serde_json::from_str::<Record<'_>>(&row.record)) {
             (Ok(Stated { position: record }), _) if record != position => {
                 self.fault(Fault::Moved { record, position });
             }
-            (Ok(_), Ok(record)) if linked && activity_of(&record) == row.activity_of.as_deref() => {
+            _ if linked && erased.is_some() => self.found.erased += 1,
+            (Ok(_), Ok(record)) if linked && Listing::of(&record) == row.listing => {
                 if record.event == Event::Tampering {
                     self.fault(Fault::Noticed { position });
+                }
+                match self.app.signed_terms(&record).await? {
+                    Some(terms) if terms.holds => self.found.signed_approvals += 1,
+                    Some(_) if !self.app.store.is_being_erased(&record.user).await? => {
+                        self.fault(Fault::Terms { position });
+                    }
+                    _ => {}
                 }
             }
             _ => self.fault(Fault::Edited { position }),
         }
         self.check_checkpoint(position, &row.link);
+        Ok(())
     }
 
     fn check_checkpoint(&mut self, position: i64, link: &str) {
         let Some(checkpoint) = self.checkpoints.get(&position) else { return };
         let role = if position == self.head { Role::End } else { Role::Kept };
-        if self.chain.vouches(checkpoint, role, position, link) {
+        if self.app.keys.chain.vouches(checkpoint, role, position, link) {
             self.found.checkpoints += 1;
             self.signed = position;
         } else if self.found.faults.is_empty() {

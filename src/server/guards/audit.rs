@@ -1,5 +1,6 @@
 //! A guard delivers audit records. Each is stored once, however often it is sent.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use axum::body::Bytes;
@@ -11,11 +12,11 @@ use super::FromGuard;
 use crate::protocol::ErrorCode::{InvalidRequest, TemporarilyUnavailable};
 use crate::protocol::audit::{Event, Record};
 use crate::protocol::feed::AUDIT_PATH;
-use crate::protocol::{ErrorBody, Scope, excerpt};
-use crate::server::App;
+use crate::protocol::{ErrorBody, Scope, TraceId, excerpt};
 use crate::server::audit::Entry;
 use crate::server::error::Failure;
 use crate::server::store::Write;
+use crate::server::{App, Error};
 
 /// Store a batch of audit records
 #[utoipa::path(
@@ -47,25 +48,50 @@ pub(in crate::server) async fn deliver(
         str::from_utf8(&body).map_err(|_| InvalidRequest.because("the body is not UTF-8"))?;
 
     let stored = app.store.stored_from(service, source).await?;
-    let (mut entries, mut last, origin) = (Vec::new(), stored, Arc::from(source));
+    let mut records = Vec::new();
     for (number, line) in (first..).zip(lines.lines()).filter(|(number, _)| *number > stored) {
         let wrong =
             |why: &str| InvalidRequest.because(format!("record {number}: {}", excerpt(why)));
         let record: Record<'_> = serde_json::from_str(line).map_err(|e| wrong(&e.to_string()))?;
         // A guard speaks only of requests, and only of its own service's.
-        if record.event != Event::Request || record.grant.contains('\0') {
+        let is_storable = !record.grant.contains('\0') && !record.user.contains('\0');
+        if record.event != Event::Request || record.signature.is_some() || !is_storable {
             return Err(wrong("it is not the record of a guarded request").into());
         }
-        let record = Record { service: service.into(), ..record };
-        entries.push(Entry::new(&record, Some((Arc::clone(&origin), number))));
-        last = number;
+        records.push((number, Record { service: service.into(), ..record }));
     }
-    if last > stored
-        && !app.store.commit(Write::take_from(service, source, stored, last, entries)).await?
-    {
+    let Some(&(last, _)) = records.last() else { return Ok(StatusCode::NO_CONTENT) };
+    let (erased, origin) = (erased_among(&app, &records).await?, Arc::<str>::from(source));
+    let entry = |(number, mut record): (i64, Record<'_>)| {
+        if erased.contains(&*record.grant) {
+            let bare = Record::new(record.time, record.event, record.outcome, TraceId::random());
+            record = Record {
+                service: record.service,
+                action: record.action,
+                status: record.status,
+                ..bare
+            };
+        }
+        Entry::new(&record, Some((origin.clone(), number)))
+    };
+    let entries = records.into_iter().map(entry).collect();
+    if !app.store.commit(Write::take_from(service, source, stored, last, entries)).await? {
         return Err(TemporarilyUnavailable
             .because("another batch of this source came first")
             .into());
     }
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// At least those grants in `records` whose user is erased, and so must not be named again.
+async fn erased_among(app: &App, records: &[(i64, Record<'_>)]) -> Result<HashSet<String>, Error> {
+    // A guard accepts no token long after its grant has ended, but it names any that it refuses.
+    let earliest = records.iter().map(|(_, record)| record.time.as_second()).min().unwrap_or(0);
+    let refused = records.iter().filter(|(_, record)| record.status == Some(401));
+    let refused: HashSet<_> = refused.map(|(_, record)| &*record.grant).collect();
+    let mut erased = HashSet::from_iter(app.store.erased_grants(earliest - 10 * 60, "").await?);
+    for grant in refused.into_iter().filter(|grant| !grant.is_empty()) {
+        erased.extend(app.store.erased_grants(i64::MAX, grant).await?);
+    }
+    Ok(erased)
 }

@@ -44,7 +44,7 @@ pub(in crate::server) async fn publish(
     }
     match admin.publish(&guard.service, &manifest).await {
         Ok(()) => Ok(StatusCode::NO_CONTENT),
-        Err(Error::Invalid(why)) => Err(wrong(why).with_status(StatusCode::CONFLICT).into()),
+        Err(Error::Conflict(why)) => Err(wrong(why).with_status(StatusCode::CONFLICT).into()),
         Err(error) => Err(error.into()),
     }
 }

@@ -56,15 +56,19 @@ impl App {
     async fn run(&self, due: &Due) -> Result<bool, Error> {
         let (delivered, now) = match &*due.job {
             Job::Notice(notice) => {
-                let jobs = self.deliveries(notice).await?;
                 return self
                     .store
-                    .commit(
-                        jobs.iter().fold(Write::end_job(&due.id), |write, job| {
-                            write.queuing(notice.at, job)
-                        }),
-                    )
+                    .commit(Write::end_job(&due.id).and(self.deliveries(notice).await?))
                     .await;
+            }
+            Job::Link { user, end } => {
+                let sent = match self.link_mail(user, *end).await? {
+                    Some([to, subject, text]) => {
+                        self.post.send_mail(&due.id, &to, &subject, &text).await
+                    }
+                    None => Ok(()),
+                };
+                (sent, self.clock.seconds())
             }
             Job::Webhook { grant, body } => {
                 (self.post_webhook(&due.id, grant.as_deref(), body).await?, self.clock.seconds())

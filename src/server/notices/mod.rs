@@ -17,6 +17,9 @@ use super::{Mail, Settings, Webhook};
 use crate::outbound::Fetcher;
 use crate::protocol::{Amount, Measure, Period};
 
+/// How many seconds before a grant ends its user is told.
+const WARNING: i64 = 3 * DAY;
+
 /// Something to tell at the time `at`, if it still holds then.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Notice {
@@ -50,6 +53,11 @@ pub(super) enum Job {
         subject: String,
         text: String,
     },
+    /// A link that sets a password. It is made when it is sent, so that none is stored.
+    Link {
+        user: String,
+        end: i64,
+    },
 }
 
 /// The ways out.
@@ -63,7 +71,7 @@ pub(super) struct Post {
 impl Notice {
     /// The warning three days before a grant ends, if it lasts longer than that.
     pub fn of_ending(grant: &str, now: i64, end: i64) -> Option<Self> {
-        let at = end - 3 * DAY;
+        let at = end - WARNING;
         (at > now).then(|| Self { at, grant: grant.to_owned(), kind: Kind::Ending })
     }
 }

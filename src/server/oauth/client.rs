@@ -49,7 +49,7 @@ pub(super) struct Presented {
 
 impl Presented {
     pub async fn read(request: Request) -> Result<Self, Failure> {
-        let form = Form::read_unchecked(request).await?;
+        let form = Form::read(request).await?;
         form.params.check(|name| name.starts_with("client_"))?;
         let (id, secret) = presented(&form.headers, &form.params)?;
         let is_service = secret.as_ref().is_some_and(|secret| secret.starts_with(SERVICE_SECRET));

@@ -22,7 +22,7 @@ impl Authorization {
     /// Refuses a request that `user` should not be shown.
     pub async fn screen(&self, app: &App, user: &User, trace: TraceId) -> Result<(), Refused> {
         let (owner, now) = (&self.asked.service.owner, app.clock.seconds());
-        let refusal = if owner.as_ref().is_some_and(|owner| *owner != User::login(&user.name)) {
+        let refusal = if owner.as_ref().is_some_and(|owner| !user.is(owner)) {
             AccessDenied
                 .because("the service holds another user's data, and only its owner can grant it")
         } else if let Some(end) =
@@ -74,7 +74,7 @@ impl Authorization {
         declined.retain(|scope| !access.has_scope(scope.as_str()));
         let write = Write::add_grant(NewGrant {
             id: &id,
-            user: &user.id,
+            user,
             agent: &self.agent.id,
             service: service.url.as_str(),
             access,
@@ -106,7 +106,8 @@ impl Authorization {
         {
             return Ok(next);
         }
-        let refusal = InvalidTarget.because("the service was removed, or has another owner");
+        let refusal = InvalidTarget
+            .because("the service, its owner or the user's rules changed meanwhile; ask again");
         self.refuse(app, user, &refusal, trace).await
     }
 

@@ -55,6 +55,9 @@ async fn end_token(app: &App, request: UnverifiedRequest, trace: TraceId) -> Res
     // §2.2: a token that is not valid is no error.
     let Some(claims) = app.signed_claims(token) else { return Ok(()) };
     check_holder(client.holds(&claims))?;
+    if app.live_claims(token).await?.is_none() {
+        return Ok(());
+    }
     let service = claims.aud.services().first().map(String::as_str);
     let record = Record {
         user: claims.user().unwrap_or_default().into(),

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Amount, Limits, Period, Terms};
+use crate::protocol::{Amount, Language, Limits, Period, Terms};
 use crate::server::store::Totals;
+use crate::server::words::say;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,23 +65,15 @@ impl Breach {
     }
 
     /// What the action is or does, in words that name no value.
-    pub fn words(self) -> String {
-        match self {
-            Self::NoTerms => "does not say what it spends".into(),
-            Self::Currency => "is in another currency than the limits".into(),
-            Self::PerAction => "is above the most for one action".into(),
-            Self::Payee => "pays someone who is not among the allowed payees".into(),
-            Self::Budget(period) => format!("is over the agent's budget {}", span(period)),
-            Self::Overall(period) => format!("is over the budget for all agents {}", span(period)),
-        }
-    }
-}
-
-fn span(period: Period) -> &'static str {
-    match period {
-        Period::Day => "for the day",
-        Period::Week => "for the week",
-        Period::Month => "for the month",
-        Period::Total => "in total",
+    pub fn words(self, language: Language) -> String {
+        let (id, period) = match self {
+            Self::NoTerms => ("breach-no-terms", ""),
+            Self::Currency => ("breach-currency", ""),
+            Self::PerAction => ("breach-action", ""),
+            Self::Payee => ("breach-payee", ""),
+            Self::Budget(period) => ("breach-budget", period.as_str()),
+            Self::Overall(period) => ("breach-overall", period.as_str()),
+        };
+        say(language, id).with("period", period).plain()
     }
 }

@@ -16,7 +16,7 @@ mod summary;
 
 pub(super) use breach::Breach;
 pub(super) use settle::Unsettled;
-pub(super) use summary::{plain, visible};
+pub(super) use summary::plain;
 
 use super::App;
 use super::grants::DAY;

@@ -88,7 +88,9 @@ impl App {
         let Some(approval) = found else { return Ok(None) };
         let status = match approval.status(self.clock.seconds()) {
             store::State::Waiting | store::State::Approved
-                if db.read().standing(&approval.grant_id).await?.is_none() =>
+                if db.read().standing(&approval.grant_id).await?.is_none_or(|grant| {
+                    grant.expires_at.is_some_and(|end| self.clock.seconds() >= end)
+                }) =>
             {
                 store::State::Expired
             }

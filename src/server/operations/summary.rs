@@ -2,8 +2,9 @@
 
 use crate::Manifest;
 use crate::manifest::Action;
-use crate::protocol::Terms;
 use crate::protocol::operation::Fields;
+use crate::protocol::{Language, Terms};
+use crate::server::words;
 
 /// A value in a sentence is cut here, so that it cannot crowd the rest out. The page has it whole.
 const MAX_VALUE: usize = 80;
@@ -14,21 +15,22 @@ pub(super) fn summary(
     action: &Action,
     fields: &Fields,
     terms: Option<&Terms>,
+    language: Language,
 ) -> String {
+    let short = |value: &str| words::short(value, MAX_VALUE);
     let Some(summary) = &action.summary else {
-        let spent = terms.map(|terms| format!(" for {}", terms.currency.show(terms.amount)));
-        let payee = terms
-            .and_then(|terms| terms.payee.as_ref())
-            .map(|payee| format!(", paid to {}", short(payee)));
-        let name = action.name.replace(['_', '-'], " ");
-        return format!(
-            "{}: {name}{}{}",
-            manifest.name,
-            spent.unwrap_or_default(),
-            payee.unwrap_or_default()
-        );
+        let payee = terms.and_then(|terms| terms.payee.as_deref());
+        let id = match (terms, payee) {
+            (None, _) => "summary",
+            (_, None) => "summary-spending",
+            _ => "summary-paying",
+        };
+        let amount = terms.map(|terms| terms.currency.show(terms.amount)).unwrap_or_default();
+        let phrase = words::say(language, id).with("service", manifest.name.get(language));
+        let phrase = phrase.with("action", action.label.get(language)).with("amount", &amount);
+        return phrase.with("payee", &short(payee.unwrap_or_default())).plain();
     };
-    summary.fill(|name| {
+    summary.fill(language, |name| {
         // A term is what was checked: in the currency itself, and whatever the request says.
         let term = terms.and_then(|terms| match name {
             "amount" => terms.currency.show(terms.amount).split(' ').next().map(str::to_owned),
@@ -37,35 +39,11 @@ pub(super) fn summary(
             _ => None,
         });
         let field = || fields.iter().find(|(own, _)| own == name).map(|(_, json)| plain(json));
-        short(&term.or_else(field).unwrap_or("(none)".into()))
+        short(&term.or_else(field).unwrap_or_else(|| words::say(language, "summary-none").plain()))
     })
 }
 
 /// A field's value without the quotes of JSON text.
 pub(in crate::server) fn plain(json: &str) -> String {
     serde_json::from_str(json).unwrap_or_else(|_| json.to_owned())
-}
-
-/// `text`, with a mark for each character that cannot be seen or that moves others about.
-pub(in crate::server) fn visible(text: &str) -> String {
-    let is_hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
-    };
-    text.chars()
-        .map(|c| {
-            if c == '\n' {
-                '↵'
-            } else if is_hidden(c) {
-                '\u{fffd}'
-            } else {
-                c
-            }
-        })
-        .collect()
-}
-
-fn short(value: &str) -> String {
-    let cut = value.char_indices().nth(MAX_VALUE);
-    cut.map_or_else(|| visible(value), |(end, _)| visible(&value[..end]) + "…")
 }

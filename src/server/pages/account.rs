@@ -1,176 +1,79 @@
-//! The account page: each agent's grants, what it did with them, and revoking them.
-
-use std::sync::Arc;
+//! The account page: what waits for the user, each agent's grants, and what happened lately.
 
 use askama::Template;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, Request, State};
-use axum::response::Response;
-use http::{HeaderMap, StatusCode, Uri};
+use futures_util::future::try_join_all;
 use indexmap::IndexMap;
 
 use super::card::Card;
+use super::chart::Chart;
 use super::spending::Line;
-use super::{Frame, Page, Problem, check_form, go_to, login, nothing_here, render};
-use crate::protocol::audit::{Event, Outcome};
-use crate::protocol::{Scope, TraceId};
-use crate::server::accounts::Session;
-use crate::server::params::{Form, Params};
-use crate::server::store::{self, Grant, Write};
-use crate::server::{App, Error, GrantStatus, Voucher};
+use super::story::Story;
+use super::visit::{Frame, Member};
+use super::{Page, grant, link, sub_agents};
+use crate::server::store::{Sought, State};
+use crate::server::words::{self, Phrase};
+use crate::server::{Error, GrantStatus, Voucher};
 
 const GRANTS_ON_A_PAGE: usize = 20;
-const ACTIVITY_IN_BRIEF: usize = 5;
-const ACTIVITY_ON_A_PAGE: usize = 50;
-
-type GrantId = Result<Path<String>, PathRejection>;
+const IN_BRIEF: usize = 5;
+const LATELY: usize = 8;
 
 #[derive(Template)]
 #[template(path = "account.html")]
 struct AccountPage<'a> {
     frame: Frame<'a>,
-    /// The name of the agent whose grant was just revoked.
-    revoked: Option<String>,
-    /// Each agent's grants, by its id.
-    agents: IndexMap<String, Vec<Card>>,
-    /// The approvals that wait for the user.
-    waiting: Vec<Line>,
-    /// A form of limits that was refused, and why.
-    form: Option<&'a Params>,
-    problem: Option<String>,
-    /// The address of the next page of grants.
-    more: Option<String>,
+    /// By id.
+    agents: IndexMap<String, (Chart, Vec<Card>)>,
+    /// The approvals that wait for the user, each with its agent's name.
+    waiting: Vec<(String, Line)>,
+    story: Story,
+    /// How many grants come before the next page of them.
+    more: Option<i64>,
 }
 
-pub(super) async fn grants(State(app): State<Arc<App>>, uri: Uri, headers: HeaderMap) -> Page {
-    let Some(session) = Session::of(&app, &headers).await? else {
-        return Ok(login::first(&app, "/account"));
-    };
-    let params = Params::of_query(&uri)?;
-    let skip = i64::from(params.get("skip").and_then(|n| n.parse::<u32>().ok()).unwrap_or(0));
-    let page = GRANTS_ON_A_PAGE as i64;
-    let grants = app.store.grants_of(&session.user.id, app.clock.seconds(), skip, page + 1).await?;
-    let more = (grants.len() > GRANTS_ON_A_PAGE).then(|| format!("/account?skip={}", skip + page));
-
-    let mut agents = IndexMap::<_, Vec<_>>::new();
+pub(super) async fn show(visit: Member) -> Page {
+    let (Member { app, t, .. }, user) = (&visit, &visit.session.user.id);
+    let (skip, page) =
+        (i64::from(visit.number::<u32>("skip").unwrap_or(0)), GRANTS_ON_A_PAGE as i64);
+    let grants = app.store.grants_of(user, t.now, skip, page + 1).await?;
+    let more = (grants.len() > GRANTS_ON_A_PAGE).then_some(skip + page);
+    let (mut charts, mut agents) = (Chart::all(app, t, user).await?, IndexMap::new());
     for grant in grants.into_iter().take(GRANTS_ON_A_PAGE) {
-        let cards = agents.entry(grant.agent_id.clone()).or_default();
-        cards.push(Card::new(&app, grant, i64::MAX, 0, ACTIVITY_IN_BRIEF).await?);
+        let chart = || (charts.remove(&grant.agent_id).unwrap_or_default(), Vec::new());
+        let (_, cards) = agents.entry(grant.agent_id.clone()).or_insert_with(chart);
+        cards.push(Card::new(app, t, grant, 0, IN_BRIEF).await?);
     }
-    let revoked = own_grant(&app, &session, params.get("revoked").unwrap_or_default()).await?;
-    let revoked =
-        revoked.filter(|grant| grant.revoked_at.is_some()).map(|grant| grant.agent.0.name);
-    let frame = Frame::new(&app, Some(&session), "/account");
-    let waiting = waiting(&app, &session).await?;
-    Ok(render(
-        StatusCode::OK,
-        &AccountPage { frame, revoked, agents, waiting, form: None, problem: None, more },
-    ))
+    let (unanswered, mut waiting) =
+        (app.store.connection().await?.read().unanswered(user, t.now).await?, Vec::new());
+    for approval in unanswered.into_iter().filter(|approval| approval.state == State::Waiting) {
+        let agent = sub_agents::name(app, t, &approval.agent_id).await?;
+        waiting.push((agent, Line::new(t, approval, State::Waiting)));
+    }
+    let mut frame = visit.frame();
+    frame.notice = revoked(&visit).await?.map(Ok).or(frame.notice);
+    let story = Story::of(app, t, &Sought::all_of(user), LATELY).await?;
+    Ok(visit.show(&AccountPage { frame, agents, waiting, story, more }))
 }
 
-/// One grant, with all of its activity.
-pub(super) async fn grant(
-    State(app): State<Arc<App>>,
-    id: GrantId,
-    uri: Uri,
-    headers: HeaderMap,
-) -> Page {
-    let Some(session) = Session::of(&app, &headers).await? else {
-        return Ok(login::first(&app, "/account"));
-    };
-    let grant = named_grant(&app, &session, id).await?;
-    let params = Params::of_query(&uri)?;
-    let before = params.get("before").and_then(|n| n.parse().ok()).unwrap_or(i64::MAX);
-    let skip = params.get("skip").and_then(|n| n.parse::<u32>().ok()).unwrap_or(0);
-    Ok(one_grant(
-        &app,
-        &session,
-        Card::new(&app, grant, before, skip.into(), ACTIVITY_ON_A_PAGE).await?,
-        None,
-    ))
-}
-
-pub(super) async fn revoke(State(app): State<Arc<App>>, id: GrantId, request: Request) -> Page {
-    let Form { headers, params } = Form::read(request).await?;
-    let Some(session) = Session::of(&app, &headers).await? else {
-        return Ok(login::first(&app, "/account"));
-    };
-    check_form(&session, &params)?;
-    let grant = named_grant(&app, &session, id).await?;
-    app.revoke(&grant, "revoked by the user", TraceId::of(&headers)).await?;
-    Ok(go_to(&app, &format!("/account?revoked={}", grant.id)))
-}
-
-pub(super) async fn change_limits(
-    State(app): State<Arc<App>>,
-    id: GrantId,
-    request: Request,
-) -> Page {
-    let Form { headers, params } = Form::read(request).await?;
-    let Some(session) = Session::of(&app, &headers).await? else {
-        return Ok(login::first(&app, "/account"));
-    };
-    check_form(&session, &params)?;
-    let card =
-        Card::new(&app, named_grant(&app, &session, id).await?, i64::MAX, 0, ACTIVITY_IN_BRIEF)
-            .await?;
-    let (grant, mut access) = (&card.grant, card.grant.access.0.clone());
-    let chosen = card.limits(Some(&params)).iter().try_for_each(|(name, choice)| {
-        choice.chosen().map(|limits| access.set_limits(name, limits))
-    });
-    let record = grant.named_in(app.record(Event::Limits, Outcome::Allowed, TraceId::of(&headers)));
-    let write = Write::change_limits(grant, &access, app.clock.seconds()).record(&record);
-    let why = match chosen {
-        Ok(()) if access == *grant.access || app.store.commit(write).await? => {
-            return Ok(go_to(&app, &format!("/account/grants/{}", grant.id)));
-        }
-        Ok(()) => "the grant was changed or revoked meanwhile".into(),
-        Err(why) => why,
-    };
-    Ok(one_grant(&app, &session, card, Some((&params, format!("Nothing was changed: {why}.")))))
-}
-
-fn one_grant(
-    app: &App,
-    session: &Session,
-    card: Card,
-    refused: Option<(&Params, String)>,
-) -> Response {
-    let (agents, (form, problem)) =
-        (IndexMap::from([(card.grant.agent_id.clone(), vec![card])]), refused.unzip());
-    let (frame, status) = (
-        Frame::new(app, Some(session), "/account"),
-        form.map_or(StatusCode::OK, |_| StatusCode::BAD_REQUEST),
-    );
-    render(
-        status,
-        &AccountPage {
-            frame,
-            revoked: None,
-            agents,
-            waiting: Vec::new(),
-            form,
-            problem,
-            more: Some("/account".into()),
-        },
+pub(super) async fn revoke_all(visit: Member) -> Page {
+    let Member { app, session, browser, t, .. } = &visit;
+    let grants = app.store.connection().await?.read().live_grants(&session.user.id, t.now).await?;
+    try_join_all(
+        grants.iter().map(|grant| app.revoke(grant, "revoked by the user", browser.trace)),
     )
+    .await?;
+    Ok(visit.done("/account", "revoked-all"))
 }
 
-async fn waiting(app: &App, session: &Session) -> Result<Vec<Line>, Error> {
-    let now = app.clock.seconds();
-    let unanswered = app.store.connection().await?.read().unanswered(&session.user.id, now).await?;
-    let waiting = unanswered.into_iter().filter(|approval| approval.state == store::State::Waiting);
-    Ok(waiting.map(|approval| Line::new(approval, store::State::Waiting, now)).collect())
-}
-
-async fn named_grant(app: &App, session: &Session, id: GrantId) -> Result<Grant, Problem> {
-    let Path(id) = id.map_err(|_| nothing_here())?;
-    Ok(own_grant(app, session, &id).await?.ok_or_else(nothing_here)?)
-}
-
-async fn own_grant(app: &App, session: &Session, id: &str) -> Result<Option<Grant>, Error> {
-    if !Scope::is_name(id) {
-        return Ok(None);
+impl AccountPage<'_> {
+    fn has_active(&self) -> bool {
+        self.agents.values().flat_map(|(_, cards)| cards).any(Card::is_active)
     }
-    Ok(app.store.grant(id).await?.filter(|grant| grant.user_id == session.user.id))
+}
+
+/// What to say of the grant that was just revoked.
+async fn revoked(visit: &Member) -> Result<Option<Phrase>, Error> {
+    let Some(id) = visit.params.get("revoked") else { return Ok(None) };
+    let grant = grant::own(visit, id).await?.filter(|grant| grant.revoked_at.is_some());
+    Ok(grant.map(|grant| visit.t.say("revoked").naming("agent", &words::name(&grant.agent.name))))
 }

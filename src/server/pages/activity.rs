@@ -1,105 +1,125 @@
-//! A grant's audit records, in words for its user.
+//! The page of all that has happened in an account, and its filters.
 
-use super::sub_agents;
-use super::when::When;
-use crate::protocol::audit::{Event, Outcome, Record};
-use crate::server::store::Grant;
-use crate::server::{App, Error};
+use askama::Template;
+use indexmap::IndexMap;
+use jiff::civil::Date;
 
-pub(super) struct Activity {
-    /// The newest first.
-    pub lines: Vec<Line>,
-    /// If there are older records, the position that they come before.
-    pub older: Option<i64>,
+use super::story::Story;
+use super::visit::{Frame, Member};
+use super::{Page, link, sub_agents};
+use crate::server::audit::Kind;
+use crate::server::store::Sought;
+use crate::server::words::Phrase;
+
+const ON_A_PAGE: usize = 50;
+const FILTERS: [&str; 6] = ["agent", "service", "outcome", "from", "to", "grant"];
+const KINDS: [Kind; 5] = [Kind::Done, Kind::Refused, Kind::Asked, Kind::Failed, Kind::Own];
+
+#[derive(Template)]
+#[template(path = "activity.html")]
+struct ActivityPage<'a> {
+    frame: Frame<'a>,
+    visit: &'a Member,
+    /// For each list to choose from, its parameter, and each choice's value and name.
+    lists: [(&'static str, IndexMap<String, String>); 3],
+    story: Story,
 }
 
-pub(super) struct Line {
-    pub when: When,
-    pub what: String,
-    /// The manifest's name for the action.
-    pub action: String,
-    /// The name of the sub-agent that did it, or was handed a token.
-    pub sub_agent: Option<String>,
-    /// How it ended, unless it simply went through.
-    pub outcome: Option<&'static str>,
-    pub reason: String,
-    /// What the agent received.
-    pub fields: Vec<String>,
-}
-
-impl Activity {
-    pub async fn of(app: &App, grant: &Grant, before: i64, most: usize) -> Result<Self, Error> {
-        let mut rows = app.store.activity(&grant.id, before, most as i64 + 1).await?;
-        let has_older = rows.len() > most;
-        rows.truncate(most);
-        let records =
-            rows.iter().filter_map(|(_, json)| serde_json::from_str::<Record<'_>>(json).ok());
-        // Another service's guard has no say in this grant's history.
-        let records = records.filter(|record| record.service == grant.service.as_str());
-        let (mut lines, mut ended) = (Vec::new(), Vec::new());
-        for record in records.collect::<Vec<_>>() {
-            // The start of a change says nothing once its outcome is listed.
-            let call = (record.trace_id, record.action.to_string());
-            if record.outcome != Outcome::Started {
-                ended.push(call);
-            } else if let Some(outcome) =
-                ended.iter().position(|other| *other == call && record.fields.is_empty())
-            {
-                ended.swap_remove(outcome);
-                continue;
-            }
-            let sub_agent = match record.sub_agents.first() {
-                Some(id) => Some(sub_agents::name(app, id).await?),
-                None => None,
-            };
-            lines.push(Line::new(&record, sub_agent, app.clock.seconds()));
+pub(super) async fn show(mut visit: Member) -> Page {
+    let story = match sought(&visit) {
+        Ok(sought) => Story::of(&visit.app, &visit.t, &sought, ON_A_PAGE).await?,
+        Err(why) => {
+            visit.refuse(http::StatusCode::BAD_REQUEST, why);
+            Story { lines: Vec::new(), older: None }
         }
-        Ok(Self { lines, older: rows.last().map(|(position, _)| *position).filter(|_| has_older) })
+    };
+    let (Member { app, t, .. }, mut agents, mut services) =
+        (&visit, IndexMap::new(), IndexMap::new());
+    let registry = app.registry.snapshot();
+    for (agent, service) in app.store.pairs_granted(&visit.session.user.id).await? {
+        agents.insert(agent.clone(), sub_agents::name(app, t, &agent).await?);
+        let name = registry
+            .service(&service)
+            .map_or(&*service, |own| t.label(&own.manifest.name))
+            .to_owned();
+        services.insert(service, name);
     }
+    [&mut agents, &mut services]
+        .into_iter()
+        .for_each(|names| names.sort_by(|_, one, _, other| one.cmp(other)));
+    let kinds =
+        KINDS.map(|kind| (kind.as_str().into(), t.pick("kind", kind.as_str()).plain())).into();
+    let lists = [("agent", agents), ("service", services), ("outcome", kinds)];
+    Ok(visit.show(&ActivityPage { frame: visit.frame(), visit: &visit, lists, story }))
 }
 
-impl Line {
-    fn new(record: &Record<'_>, sub_agent: Option<String>, now: i64) -> Self {
-        let is_request = record.event == Event::Request;
-        let what = match record.event {
-            Event::Consent => "You allowed access".into(),
-            Event::Delegation => "Handed on a token".into(),
-            Event::Limits => "You changed the limits".into(),
-            Event::Approval if record.outcome == Outcome::Allowed => {
-                format!("You approved: {}", record.action.replace('_', " "))
-            }
-            Event::Approval => format!("You declined: {}", record.action.replace('_', " ")),
-            Event::Settlement => {
-                format!("{}: {}", sentence(&record.action.replace('_', " ")), &*record.reason)
-            }
-            Event::Revocation => sentence(&record.reason),
-            _ if record.action.is_empty() => "Something that the service does not offer".into(),
-            _ => sentence(&record.action.replace(['_', '-', '/'], " ")),
-        };
-        let outcome = match record.outcome {
-            Outcome::Allowed => None,
-            Outcome::Refused if record.event == Event::Approval => None,
-            Outcome::Refused if record.reason.starts_with("confirmation_required") => Some("Asked"),
-            Outcome::Refused => Some("Refused"),
-            Outcome::Started => Some("Started"),
-            Outcome::Failed => Some("Failed"),
-            Outcome::Interrupted => Some("Interrupted"),
-        };
-        // A refusal's reason starts with its error code.
-        let reason = record.reason.split_once(": ").filter(|_| is_request);
-        Self {
-            when: When::new(record.time.as_second(), now),
-            what,
-            action: record.action.to_string(),
-            sub_agent,
-            outcome,
-            reason: reason.map(|(_, why)| sentence(why)).unwrap_or_default(),
-            fields: record.fields.iter().filter(|_| is_request).map(|f| f.to_string()).collect(),
+/// The records that the filters in the query ask for. Days are the user's own.
+pub(super) fn sought(visit: &Member) -> Result<Sought, Phrase> {
+    let (t, all) = (&visit.t, Sought::all_of(&visit.session.user.id));
+    let start = |name, day: fn(Date) -> Option<Date>| {
+        let Some(typed) = visit.params.get(name) else { return Ok(None) };
+        let start = typed
+            .trim()
+            .parse()
+            .ok()
+            .and_then(day)
+            .and_then(|day| day.to_zoned_datetime(t.zone.clone()).ok());
+        start
+            .map(|start| Some(start.timestamp().as_second()))
+            .ok_or_else(|| t.say("filter-bad-day"))
+    };
+    let (from, end) = (start("from", Some)?, start("to", |day| day.tomorrow().ok())?);
+    if from.zip(end).is_some_and(|(from, end)| from >= end) {
+        return Err(t.say("filter-backwards"));
+    }
+    let kind = match visit.params.get("outcome") {
+        Some(typed) => {
+            let kind = KINDS
+                .map(Kind::as_str)
+                .into_iter()
+                .find(|kind| kind.eq_ignore_ascii_case(typed.trim()));
+            kind.ok_or_else(|| t.say("filter-bad-outcome"))?
         }
-    }
+        None => all.kind,
+    };
+    let page = visit.number("at").zip(visit.number("before"));
+    let before = page.into_iter().chain(end.map(|end| (end, 0))).fold(all.before, Ord::min);
+    let [agent, service, grant] =
+        ["agent", "service", "grant"].map(|name| visit.typed(name).to_owned());
+    Ok(Sought { agent, service, grant, kind, from: from.unwrap_or(all.from), before, ..all })
 }
 
-fn sentence(text: &str) -> String {
-    let mut chars = text.chars();
-    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+impl ActivityPage<'_> {
+    fn is_filtered(&self) -> bool {
+        FILTERS.iter().any(|name| self.visit.params.get(name).is_some())
+    }
+
+    /// Those that are set, in words.
+    fn filters(&self) -> Vec<String> {
+        let chosen = self
+            .lists
+            .iter()
+            .filter_map(|(name, choices)| choices.get(self.visit.typed(name)).cloned());
+        let days = ["from", "to"].into_iter().filter_map(|name| {
+            let day: Date = self.visit.typed(name).trim().parse().ok()?;
+            Some(
+                self.frame
+                    .t
+                    .pick("filter", name)
+                    .with("day", &self.frame.t.day(day.into()))
+                    .plain(),
+            )
+        });
+        let grant =
+            self.visit.params.get("grant").map(|_| self.frame.t.say("filter-grant").plain());
+        chosen.chain(days).chain(grant).collect()
+    }
+
+    /// `path` with the same filters, and perhaps a later page.
+    fn filtered(&self, path: &str, before: Option<(i64, i64)>) -> String {
+        let [at, before] =
+            before.map(|(at, seq)| [at.to_string(), seq.to_string()]).unwrap_or_default();
+        let filters = FILTERS.map(|name| (name, self.visit.typed(name)));
+        link(path, &[&filters[..], &[("at", &at), ("before", &before)]].concat())
+    }
 }

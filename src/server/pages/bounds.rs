@@ -1,4 +1,4 @@
-//! The part of the consent page that limits a grant to a period or to chosen records.
+//! The part of a form that limits a grant to a period or to chosen records.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +9,7 @@ use jiff::tz::Offset;
 use crate::manifest::Resource;
 use crate::protocol::{Bounds, Moment};
 use crate::server::params::Params;
+use crate::server::words::{Locale, Phrase};
 
 /// The offsets in use that are not whole hours, in minutes.
 const ODD_ZONES: [i32; 13] = [-570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765, 825];
@@ -16,6 +17,7 @@ const ODD_ZONES: [i32; 13] = [-570, -210, -150, 210, 270, 330, 345, 390, 525, 57
 #[derive(Template)]
 #[template(path = "bounds.html")]
 pub(super) struct BoundsChoice<'a> {
+    pub t: &'a Locale,
     pub name: &'a str,
     pub resource: &'a Resource,
     /// What the agent asked for, which the user can only narrow.
@@ -26,7 +28,7 @@ pub(super) struct BoundsChoice<'a> {
 
 impl BoundsChoice<'_> {
     /// What the user chose in `form`, or why that cannot be granted.
-    pub fn chosen(&self) -> Result<Bounds, &'static str> {
+    pub fn chosen(&self) -> Result<Bounds, Phrase> {
         let start_of = |key, days_later| {
             let text = Some(self.typed(key))
                 .filter(|text| !text.is_empty() && !self.resource.time.is_empty());
@@ -38,10 +40,7 @@ impl BoundsChoice<'_> {
                     .ok()?;
                 Some(Moment { at: self.zone().to_timestamp(day.into()).ok()?, offset: self.zone() })
             };
-            text.map(|text| {
-                moment(text).ok_or("write each day as year, month and day, such as 2027-03-02")
-            })
-            .transpose()
+            text.map(|text| moment(text).ok_or_else(|| self.t.say("fault-day"))).transpose()
         };
         let ids: Option<BTreeSet<_>> = match &self.asked.ids {
             Some(asked) => Some(asked.iter().filter(|id| self.is_ticked(id)).cloned().collect()),
@@ -53,7 +52,9 @@ impl BoundsChoice<'_> {
         };
         let bounds =
             Bounds { from: start_of("from", 0)?, until: start_of("to", 1)?, ids }.and(self.asked);
-        bounds.fault().map_or(Ok(bounds), Err)
+        bounds
+            .fault()
+            .map_or(Ok(bounds), |cause| Err(self.t.say("fault-bounds").with("cause", cause)))
     }
 
     fn typed(&self, key: &str) -> &str {
@@ -71,7 +72,8 @@ impl BoundsChoice<'_> {
     fn zone(&self) -> Offset {
         let chosen =
             self.typed("zone").parse().ok().and_then(|seconds| Offset::from_seconds(seconds).ok());
-        chosen.unwrap_or(self.asked.offset())
+        let own = || self.t.local(self.t.now).offset();
+        chosen.unwrap_or_else(|| if self.asked.has_period() { self.asked.offset() } else { own() })
     }
 
     /// Each offset in seconds, with its name.
@@ -84,23 +86,23 @@ impl BoundsChoice<'_> {
 }
 
 /// The period of `bounds` in words, if they have one.
-pub(super) fn period(bounds: &Bounds) -> Option<String> {
+pub(super) fn period(t: &Locale, bounds: &Bounds) -> Option<String> {
     let offset = bounds.offset();
     let [from, until] = [bounds.from, bounds.until]
         .map(|moment| moment.map(|moment| offset.to_datetime(moment.at)));
     let is_days = [from, until].iter().flatten().all(|time| time.time() == Time::midnight());
     // People name the last day, not the first one after it.
     let until = until.map(|until| if is_days { until.yesterday().unwrap_or(until) } else { until });
-    let write = |time: DateTime| {
-        time.strftime(if is_days { "%-d %b %Y" } else { "%-d %b %Y, %H:%M" }).to_string()
-    };
+    let write = |time: DateTime| if is_days { t.day(time) } else { t.minute(time) };
     let words = match (from.map(write), until.map(write)) {
-        (Some(from), Some(until)) if from == until => from,
-        (Some(from), Some(until)) => format!("{from} to {until}"),
-        (Some(from), None) => format!("{from} and later"),
-        (None, until) => format!("{} and earlier", until?),
+        (Some(from), Some(until)) if from == until => t.say("period-on").with("from", &from),
+        (Some(from), Some(until)) => {
+            t.say("period-between").with("from", &from).with("until", &until)
+        }
+        (Some(from), None) => t.say("period-from").with("from", &from),
+        (None, until) => t.say("period-until").with("until", &until?),
     };
-    Some(format!("{words} ({})", zone_name(offset.seconds())))
+    Some(words.with("zone", &zone_name(offset.seconds())).plain())
 }
 
 fn zone_name(seconds: i32) -> String {

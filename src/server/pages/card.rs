@@ -1,19 +1,17 @@
-//! One grant on the account page.
+//! One grant on the account's pages.
 
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::activity::Activity;
 use super::bounds::period;
-use super::limits::{self, LimitsChoice};
+use super::limits;
 use super::spending::{Balance, Line};
 use super::sub_agents::SubAgent;
-use super::when::When;
 use crate::Manifest;
 use crate::protocol::Scope;
-use crate::server::params::Params;
 use crate::server::store::{self, Grant};
+use crate::server::words::{Locale, When, visible};
 use crate::server::{App, Error, GrantStatus};
 
 /// One grant, in the words of the manifest that it was given under.
@@ -21,26 +19,24 @@ pub(super) struct Card {
     pub grant: Grant,
     pub manifest: Arc<Manifest>,
     pub status: GrantStatus,
-    pub since: When,
     pub until: Option<When>,
     pub sub_agents: Vec<SubAgent>,
     pub balances: Vec<Balance>,
     pub operations: Vec<Line>,
     /// How many operations come before the next page of them.
     pub more_operations: Option<i64>,
-    pub activity: Activity,
 }
 
 impl Card {
+    /// With at `most` so many operations, after the first `skip`.
     pub async fn new(
         app: &App,
+        t: &Locale,
         grant: Grant,
-        before: i64,
         skip: i64,
         most: usize,
     ) -> Result<Self, Error> {
-        let now = app.clock.seconds();
-        let status = grant.status(now);
+        let status = grant.status(t.now);
         let end = if status == GrantStatus::Active {
             grant.expires_at
         } else {
@@ -54,64 +50,62 @@ impl Card {
         let line = |operation: store::Operation| {
             let has_ended = status != GrantStatus::Active
                 && matches!(operation.state, store::State::Waiting | store::State::Approved);
-            let state = if has_ended { store::State::Expired } else { operation.status(now) };
-            Line::new(operation, state, now)
+            let state = if has_ended { store::State::Expired } else { operation.status(t.now) };
+            Line::new(t, operation, state)
         };
         let limits = resources(&grant).into_iter().map(|resource| grant.access.limits(resource));
         Ok(Self {
-            balances: Balance::all(limits, totals, now),
+            balances: Balance::all(t, limits, totals),
             more_operations: (operations.len() > most).then_some(skip + page),
             operations: operations.into_iter().take(most).map(line).collect(),
-            sub_agents: SubAgent::all(app, &grant, &manifest).await?,
+            sub_agents: SubAgent::all(app, t, &grant, &manifest).await?,
             manifest,
-            activity: Activity::of(app, &grant, before, most).await?,
-            since: When::new(grant.created_at, now),
-            until: end.map(|end| When::new(end, now)),
+            until: end.map(|end| t.when(end)),
             status,
             grant,
         })
     }
 
-    pub fn limits<'a>(&'a self, form: Option<&'a Params>) -> Vec<(&'a str, LimitsChoice<'a>)> {
-        let choice =
-            |name| (name, LimitsChoice::new(&self.manifest, &self.grant.access, name, form));
-        resources(&self.grant)
-            .into_iter()
-            .map(choice)
-            .filter(|(_, choice)| choice.is_offered())
-            .collect()
+    pub fn is_active(&self) -> bool {
+        self.status == GrantStatus::Active
     }
 
-    pub fn scopes(&self) -> Vec<&str> {
-        let granted =
-            self.manifest.scopes.iter().filter(|(s, _)| self.grant.access.has_scope(s.as_str()));
-        granted.map(|(_, info)| info.label.as_str()).collect()
-    }
-
-    /// Its bounds and limits, the labels of the details that are shared, and of those that are not.
-    pub fn details(&self) -> [(&str, Vec<String>); 4] {
+    /// Its scopes, its bounds and limits, the details that are shared, and those that are not.
+    pub fn facts(&self, t: &Locale) -> [(&str, Vec<String>); 5] {
         let (access, mut shared, mut withheld) = (&self.grant.access, Vec::new(), Vec::new());
         let (mut only, mut limited) = (Vec::new(), Vec::new());
         for resource in resources(&self.grant) {
-            limited.extend(limits::words(access.limits(resource)));
+            limited.extend(limits::words(t, &self.manifest, access.limits(resource)));
             limited.extend(
-                access.limits(resource).skip_approval.then(|| "Does not ask you each time".into()),
+                access.limits(resource).skip_approval.then(|| t.say("limit-skips").plain()),
             );
             let bounds = access.bounds(resource);
-            only.extend(period(bounds));
+            only.extend(period(t, bounds));
             only.extend(bounds.ids.iter().map(|ids| {
-                format!("{resource} {}", Vec::from_iter(ids.iter().cloned()).join(", "))
+                format!(
+                    "{resource} {}",
+                    Vec::from_iter(ids.iter().map(|id| visible(id))).join(", ")
+                )
             }));
             for (name, detail) in self.manifest.details(resource) {
                 let list =
                     if access.has_detail(resource, name) { &mut shared } else { &mut withheld };
-                list.push(detail.label.clone());
+                list.push(t.label(&detail.label).to_owned());
             }
         }
-        [("Only", only), ("Limits", limited), ("Shared", shared), ("Withheld", withheld)]
+        let granted =
+            self.manifest.scopes.iter().filter(|(scope, _)| access.has_scope(scope.as_str()));
+        let scopes = granted.map(|(_, info)| t.label(&info.label).to_owned()).collect();
+        [
+            ("scopes", scopes),
+            ("only", only),
+            ("limits", limited),
+            ("shared", shared),
+            ("withheld", withheld),
+        ]
     }
 }
 
-fn resources(grant: &Grant) -> IndexSet<&str> {
+pub(super) fn resources(grant: &Grant) -> IndexSet<&str> {
     grant.access.scopes().map(Scope::resource).collect()
 }

@@ -1,30 +1,27 @@
 //! The consent page. It keeps no state: the form carries the request, which is checked again.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{RawQuery, Request, State};
+use axum::extract::{Request, State};
 use axum::response::Response;
-use http::{HeaderMap, StatusCode};
-use indexmap::IndexMap;
+use http::StatusCode;
 use url::Url;
 
-use super::bounds::BoundsChoice;
-use super::limits::LimitsChoice;
-use super::{Frame, Page, Problem, check_form, device, login, problem_page, redirect, render};
-use crate::manifest::{Changes, Detail, Manifest, Mask, ScopeInfo};
+use super::choices::Choices;
+use super::visit::{Frame, Member, Visit};
+use super::{Page, Problem, device, problem, redirect};
+use crate::Manifest;
 use crate::protocol::ErrorCode::InvalidRequest;
-use crate::protocol::{Access, Scope, TraceId, is_loopback};
-use crate::server::accounts::Session;
+use crate::protocol::{Access, is_loopback};
 use crate::server::grants::{TERMS, Term};
 use crate::server::oauth::authorize::{Authorization, Channel};
 use crate::server::oauth::callback::Refused;
-use crate::server::params::{Form, Params};
+use crate::server::words::{self, Locale, When};
 use crate::server::{AgentProfile, App, Voucher};
 
 /// The checked request and the user who will decide, or else what the browser gets.
-pub(super) type Begun = Result<(Authorization, Session), Response>;
+pub(super) type Begun = Result<(Authorization, Member), Response>;
 
 #[derive(Template)]
 #[template(path = "consent.html")]
@@ -33,7 +30,6 @@ struct ConsentPage<'a> {
     query: &'a str,
     /// What the form carries in place of `query`, for a device.
     user_code: Option<String>,
-    notice: Option<&'a str>,
     agent: &'a AgentProfile,
     manifest: &'a Manifest,
     service: &'a str,
@@ -41,18 +37,13 @@ struct ConsentPage<'a> {
     is_public: bool,
     /// Whether the code goes to a program on the user's device, which cannot prove what it is.
     is_local: bool,
-    /// By resource.
-    groups: IndexMap<&'a str, Group<'a>>,
-    terms: &'a [Term],
+    /// When the user last allowed this agent this service, and whether that was revoked.
+    last: Option<(When, bool)>,
+    /// The labels of what was asked for and the user's rules leave out.
+    ruled_out: Vec<&'a str>,
+    choices: Choices<'a>,
+    terms: Vec<&'a Term>,
     chosen_term: &'a str,
-}
-
-/// One resource's scopes and details, each with whether it is ticked.
-struct Group<'a> {
-    scopes: Vec<(&'a Scope, &'a ScopeInfo, bool)>,
-    details: Vec<(&'a String, &'a Detail, bool)>,
-    bounds: BoundsChoice<'a>,
-    limits: LimitsChoice<'a>,
 }
 
 /// Ask a user for a grant (RFC 6749 §4.1.1)
@@ -79,188 +70,150 @@ struct Group<'a> {
         (status = 400, description = "The agent or its redirect URI is not known", content_type = "text/html"),
     ),
 )]
-pub(in crate::server) async fn ask(
-    State(app): State<Arc<App>>,
-    RawQuery(query): RawQuery,
-    headers: HeaderMap,
-) -> Page {
-    let query = query.unwrap_or_default();
-    match begin(&app, &query, &headers, TraceId::of(&headers)).await? {
-        Ok((request, session)) => Ok(show(&app, &request, &session, &query, None, None)),
+pub(in crate::server) async fn ask(State(app): State<Arc<App>>, request: Request) -> Page {
+    match begin(Visit::read(request, &app).await?).await? {
+        Ok((request, visit)) => show(&visit, &request, false).await,
         Err(elsewhere) => Ok(elsewhere),
     }
 }
 
-pub(super) async fn decide(State(app): State<Arc<App>>, request: Request) -> Page {
-    let Form { headers, params: form } = Form::read(request).await?;
-    let (query, trace) = (form.get("request").unwrap_or_default(), TraceId::of(&headers));
-    let begun = match form.get("user_code") {
-        Some(_) => device::begin(&app, &form, &headers, trace).await?,
-        None => begin(&app, form.require("request")?, &headers, trace).await?,
+pub(super) async fn decide(mut visit: Visit) -> Page {
+    let begun = match visit.params.get("user_code") {
+        Some(_) => device::begin(visit).await?,
+        None => {
+            visit.here = format!("/authorize?{}", visit.params.require("request")?);
+            begin(visit).await?
+        }
     };
-    let (request, session) = match begun {
+    let (request, mut visit) = match begun {
         Ok(begun) => begun,
         Err(elsewhere) => return Ok(elsewhere),
     };
-    check_form(&session, &form)?;
-    if form.require("decision")? != "allow" || form.get("allow_scope").is_none() {
-        return Ok(redirect(&request.deny(&app, &session.user, trace).await?));
+    visit.check_form()?;
+    let Member { app, session, browser, params, t, .. } = &visit;
+    let deny = async || Ok(redirect(&request.deny(app, &session.user, browser.trace).await?));
+    match params.require("decision")? {
+        _ if Choices::is_redrawn(params) => return show(&visit, &request, true).await,
+        "allow" if params.get("allow_scope").is_some() => {}
+        _ => return deny().await,
     }
+    let manifest = &request.asked.service.manifest;
     // The user must have seen the words that the grant is given under.
-    if form.require("manifest")? != request.asked.service.manifest.version() {
-        let notice =
-            "The service changed what it offers while this page was open. Please choose again.";
-        return Ok(show(&app, &request, &session, query, Some(notice), None));
+    if params.require("manifest")? != manifest.version() {
+        visit.refuse(StatusCode::OK, visit.t.say("consent-changed"));
+        return show(&visit, &request, false).await;
     }
-    let access = match chosen(&request, &form) {
-        Ok(access) if access.is_empty() => {
-            return Ok(redirect(&request.deny(&app, &session.user, trace).await?));
-        }
-        Ok(access) => access,
-        Err(fault) => {
-            let notice = format!("Nothing was shared yet: {fault}.");
-            return Ok(show(&app, &request, &session, query, Some(&notice), Some(&form)));
-        }
-    };
-    let term = TERMS.iter().find(|term| Some(term.name) == form.get("term"));
+    let term = Term::named(visit.typed("term"));
     let term = term.ok_or_else(|| InvalidRequest.because("the form does not say for how long"))?;
-    Ok(redirect(&request.allow(&app, &session.user, &access, term, trace).await?))
+    let offered = session.user.rules.leave(&request.asked.access, manifest);
+    let why = match choices(&visit, &request, &offered, true).chosen() {
+        Ok(access) if access.is_empty() => return deny().await,
+        Ok(_) if !session.user.rules.allow(term) => t.say("consent-too-long"),
+        Ok(access) => {
+            return Ok(redirect(
+                &request.allow(app, &session.user, &access, term, browser.trace).await?,
+            ));
+        }
+        Err(why) => why,
+    };
+    visit.refuse(StatusCode::OK, visit.t.say("consent-refused").with("why", &why.plain()));
+    show(&visit, &request, true).await
 }
 
-async fn begin(
-    app: &App,
-    query: &str,
-    headers: &HeaderMap,
-    trace: TraceId,
-) -> Result<Begun, Problem> {
-    let request = match Authorization::read(app, query, trace).await {
-        Ok(request) => request,
-        Err(refused) => return leave(app, refused).map(Err),
-    };
-    let Some(session) = Session::of(app, headers).await? else {
-        return Ok(Err(login::first(app, &address(query))));
-    };
-    screened(app, request, session, trace).await
-}
-
-pub(super) async fn screened(
-    app: &App,
-    request: Authorization,
-    session: Session,
-    trace: TraceId,
-) -> Result<Begun, Problem> {
-    match request.screen(app, &session.user, trace).await {
-        Ok(()) => Ok(Ok((request, session))),
-        Err(refused) => leave(app, refused).map(Err),
+/// The request that is the query of `here`.
+async fn begin(visit: Visit) -> Result<Begun, Problem> {
+    let request =
+        match Authorization::read(&visit.app, query_of(&visit.here), visit.browser.trace).await {
+            Ok(request) => request,
+            Err(refused) => return leave(&visit.app, &visit.t, refused).map(Err),
+        };
+    match visit.member() {
+        Ok(member) => screened(request, member).await,
+        Err(elsewhere) => Ok(Err(*elsewhere)),
     }
 }
 
-fn leave(app: &App, refused: Refused) -> Page {
+pub(super) async fn screened(request: Authorization, visit: Member) -> Result<Begun, Problem> {
+    match request.screen(&visit.app, &visit.session.user, visit.browser.trace).await {
+        Ok(()) => Ok(Ok((request, visit))),
+        Err(refused) => leave(&visit.app, &visit.t, refused).map(Err),
+    }
+}
+
+fn leave(app: &App, t: &Locale, refused: Refused) -> Page {
     match refused {
         Refused::Here(failure) => Err(failure.into()),
         Refused::At(url) => Ok(redirect(&url)),
         Refused::Offered(refusal, url) => {
-            let back = (url.as_str(), &*destination(&url));
-            Ok(problem_page(app, &refusal.with_status(StatusCode::BAD_REQUEST), Some(back)))
+            let back = (url.as_str(), &*destination(t, &url));
+            Ok(problem::page(
+                app,
+                t.language,
+                &refusal.with_status(StatusCode::BAD_REQUEST),
+                Some(back),
+            ))
         }
     }
 }
 
-/// What was both asked for and ticked, with the required details.
-fn chosen(request: &Authorization, form: &Params) -> Result<Access, String> {
-    let mut access = Access::default();
-    for (resource, group) in groups(request, Some(form)) {
-        let shared =
-            || group.details.iter().filter(|(_, _, ticked)| *ticked).map(|(name, ..)| *name);
-        for (scope, ..) in group.scopes.iter().filter(|(_, _, ticked)| *ticked) {
-            access.add((*scope).clone(), shared());
-            access.limit(resource, &group.bounds.chosen()?);
-        }
-        if group.scopes.iter().any(|(_, _, ticked)| *ticked) {
-            access.set_limits(resource, group.limits.chosen()?);
-        }
-    }
-    Ok(access)
-}
-
-/// What was asked for, ticked as in `form` or else as it starts.
-fn groups<'a>(
-    request: &'a Authorization,
-    form: Option<&'a Params>,
-) -> IndexMap<&'a str, Group<'a>> {
-    let (manifest, asked, mut groups) =
-        (&*request.asked.service.manifest, &request.asked.access, IndexMap::new());
-    let [scopes, details] = ["allow_scope", "allow_detail"]
-        .map(|name| form.map(|form| form.all(name).collect::<HashSet<_>>()));
-    for (scope, info) in manifest.scopes.iter().filter(|(scope, _)| asked.has_scope(scope.as_str()))
-    {
-        let Some((name, resource)) = manifest.resources.get_key_value(scope.resource()) else {
-            continue;
-        };
-        let detail = |(own, detail): (&'a String, &'a Detail)| {
-            let ticked = details
-                .as_ref()
-                .map_or(!detail.sensitive, |ticked| ticked.contains(&*format!("{name}:{own}")));
-            asked.has_detail(name, own).then_some((own, detail, detail.required || ticked))
-        };
-        let group = groups.entry(name.as_str()).or_insert_with(|| Group {
-            scopes: Vec::new(),
-            details: resource.details.iter().filter_map(detail).collect(),
-            bounds: BoundsChoice { name, resource, asked: asked.bounds(name), form },
-            limits: LimitsChoice::new(manifest, asked, name, form),
-        });
-        let ticked = scopes
-            .as_ref()
-            .map_or(request.asked.proposes(scope), |ticked| ticked.contains(scope.as_str()));
-        group.scopes.push((scope, info, ticked));
-    }
-    groups
-}
-
-pub(super) fn show(
-    app: &App,
-    request: &Authorization,
-    session: &Session,
-    query: &str,
-    notice: Option<&str>,
-    form: Option<&Params>,
-) -> Response {
+/// With `as_sent`, the boxes are ticked as in the form that was posted.
+pub(super) async fn show(visit: &Member, request: &Authorization, as_sent: bool) -> Page {
+    let (Member { app, t, .. }, user, service) =
+        (visit, &visit.session.user, &request.asked.service);
     let (uri, user_code) = match &request.channel {
         Channel::Browser { callback, .. } => (Some(&*callback.uri), None),
         Channel::Device { user_code, .. } => (None, Some(user_code.to_string())),
     };
-    let here = user_code.as_deref().map_or_else(|| address(query), device::address);
-    let page = ConsentPage {
-        frame: Frame::new(app, Some(session), &here),
-        query,
+    let last = app.store.last_grant(&user.id, &request.agent.id, service.url.as_str()).await?;
+    let offered = user.rules.leave(&request.asked.access, &service.manifest);
+    let terms: Vec<_> = TERMS.iter().filter(|term| user.rules.allow(term)).collect();
+    let sent = terms.iter().find(|term| as_sent && term.name == visit.typed("term"));
+    Ok(visit.show(&ConsentPage {
+        frame: visit.frame(),
+        query: query_of(&visit.here),
         user_code,
-        notice,
         agent: &request.agent.profile,
         is_public: !request.agent.is_confidential(),
-        manifest: &request.asked.service.manifest,
-        service: request.asked.service.url.as_str(),
-        destination: uri.map(destination),
+        manifest: &service.manifest,
+        service: service.url.as_str(),
+        destination: uri.map(|uri| destination(t, uri)),
         is_local: uri
             .and_then(|uri| Url::parse(uri).ok())
             .is_some_and(|uri| is_loopback(&uri) || uri.scheme() != "https"),
-        groups: groups(request, form),
-        terms: &TERMS,
-        chosen_term: form.and_then(|form| form.get("term")).unwrap_or(TERMS[0].name),
-    };
-    render(StatusCode::OK, &page)
+        last: last.as_ref().map(|grant| (t.when(grant.created_at), grant.revoked_at.is_some())),
+        ruled_out: super::choices::beyond(t, &service.manifest, &request.asked.access, &offered),
+        choices: choices(visit, request, &offered, as_sent)
+            .since(last.as_ref().map(|grant| &*grant.access)),
+        chosen_term: sent.map_or(TERMS[0].name, |term| term.name),
+        terms,
+    }))
 }
 
-fn address(query: &str) -> String {
-    format!("/authorize?{query}")
+fn choices<'a>(
+    visit: &'a Member,
+    request: &'a Authorization,
+    offered: &'a Access,
+    as_sent: bool,
+) -> Choices<'a> {
+    let (manifest, form) = (&*request.asked.service.manifest, as_sent.then_some(&visit.params));
+    let proposed =
+        manifest.access(|scope, _| request.asked.proposes(scope), |detail| !detail.sensitive);
+    Choices::new(&visit.t, manifest, offered, &proposed, form).with_limits()
+}
+
+fn query_of(address: &str) -> &str {
+    address.split_once('?').map_or("", |(_, query)| query)
 }
 
 /// Where the user will be sent, in words.
-fn destination(uri: &str) -> String {
+fn destination(t: &Locale, uri: &str) -> String {
     let Ok(url) = Url::parse(uri) else { return uri.to_owned() };
     let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
     match url.scheme() {
-        "http" | "https" if is_loopback(&url) => format!("A program on this device ({host})"),
+        "http" | "https" if is_loopback(&url) => {
+            t.say("destination-program").with("host", host).plain()
+        }
         "https" => host.to_owned(),
-        scheme => format!("The app on this device that opens {scheme}: links"),
+        scheme => t.say("destination-app").with("scheme", &words::name(scheme)).plain(),
     }
 }

@@ -8,10 +8,13 @@ use crate::Manifest;
 use crate::manifest::{Action, Approval, TermSource};
 use crate::protocol::{Access, Amount, Limits, Measure, Period};
 use crate::server::params::Params;
+use crate::server::words::{Locale, Phrase, visible};
 
 #[derive(Template)]
 #[template(path = "limits.html")]
 pub(super) struct LimitsChoice<'a> {
+    t: &'a Locale,
+    manifest: &'a Manifest,
     name: &'a str,
     /// Those that the scopes allow, and that change or spend something.
     actions: Vec<&'a Action>,
@@ -23,6 +26,7 @@ pub(super) struct LimitsChoice<'a> {
 
 impl<'a> LimitsChoice<'a> {
     pub fn new(
+        t: &'a Locale,
         manifest: &'a Manifest,
         access: &'a Access,
         name: &'a str,
@@ -35,7 +39,7 @@ impl<'a> LimitsChoice<'a> {
             (action.changes || action.may_ask()) && action.approval != Approval::PersonOnly
         };
         let actions = manifest.actions_of(name).filter(is_allowed).filter(acts).collect();
-        Self { name, actions, current: access.limits(name), form }
+        Self { t, manifest, name, actions, current: access.limits(name), form }
     }
 
     /// Whether there is anything to choose.
@@ -44,16 +48,16 @@ impl<'a> LimitsChoice<'a> {
     }
 
     /// What the user chose in `form`, or why that cannot be granted.
-    pub fn chosen(&self) -> Result<Limits, String> {
+    pub fn chosen(&self) -> Result<Limits, Phrase> {
         let named = Some(self.typed("currency"))
             .filter(|text| !text.is_empty() && self.spends())
-            .map(currency)
+            .map(|text| currency(self.t, text))
             .transpose()?;
         let measure = self.measure().or(named);
         let amount = |key| {
             Some(self.typed(key))
                 .filter(|text| !text.is_empty() && self.spends())
-                .map(|text| amount(text, measure.as_ref()))
+                .map(|text| amount(self.t, text, measure.as_ref()))
                 .transpose()
         };
         let payees: BTreeSet<_> = self
@@ -77,17 +81,20 @@ impl<'a> LimitsChoice<'a> {
             ..Limits::default()
         };
         typed.currency = measure.filter(|_| typed.has_ceiling() || typed.ask_above.is_some());
-        let mut both = self.current.and(&typed)?;
+        let mut both = self
+            .current
+            .and(&typed)
+            .map_err(|cause| self.t.say("fault-limits").with("cause", cause))?;
         let is_tighter = typed.per_action.is_none_or(|most| both.per_action == Some(most))
             && typed.ask_above.is_none_or(|most| both.ask_above == Some(most))
             && typed.budget.iter().all(|(period, most)| both.budget.get(period) == Some(most))
             && (typed.payees.is_none() || typed.payees == both.payees);
         if !is_tighter {
-            return Err("a limit that is listed can be tightened here, and not loosened".into());
+            return Err(self.t.say("fault-looser"));
         }
         both.skip_approval = self.can_skip() && self.skips();
         if both.skip_approval && self.spends() && !both.has_ceiling() {
-            return Err("to skip your approval, set a budget or the most for one action".into());
+            return Err(self.t.say("fault-skip"));
         }
         Ok(both)
     }
@@ -143,48 +150,52 @@ impl<'a> LimitsChoice<'a> {
 }
 
 /// Each of `limits` in words.
-pub(super) fn words(limits: &Limits) -> Vec<String> {
-    let show = |amount: &Amount| {
-        limits.currency.as_ref().map(|currency| currency.show(*amount)).unwrap_or_default()
-    };
-    let list = |names: &BTreeSet<String>| {
-        Vec::from_iter(names.iter().map(|name| crate::server::operations::visible(name))).join(", ")
-    };
-    (limits.per_action.iter().map(|most| format!("At most {} for one action", show(most))))
-        .chain(
-            limits
-                .budget
-                .iter()
-                .map(|(period, most)| format!("At most {} {}", show(most), period.words())),
+pub(super) fn words(t: &Locale, manifest: &Manifest, limits: &Limits) -> Vec<String> {
+    let most = |id, amount: &Amount| {
+        t.say(id).with(
+            "amount",
+            &limits.currency.as_ref().map(|own| own.show(*amount)).unwrap_or_default(),
         )
-        .chain(limits.ask_above.iter().map(|most| format!("Asks you above {}", show(most))))
-        .chain(limits.payees.iter().map(|payees| format!("Pays only {}", list(payees))))
+    };
+    let names = |id, names: Vec<String>| {
+        (!names.is_empty()).then(|| t.say(id).with("names", &names.join(", ")))
+    };
+    let forbidden =
+        manifest.actions().iter().filter(|action| limits.off_limits.contains(&action.name));
+    (limits.per_action.iter().map(|amount| most("limit-action", amount)))
         .chain(
-            (!limits.off_limits.is_empty())
-                .then(|| format!("May never {}", list(&limits.off_limits).replace('_', " "))),
+            limits.budget.iter().map(|(period, amount)| {
+                most("limit-budget", amount).with("period", period.as_str())
+            }),
         )
+        .chain(limits.ask_above.iter().map(|amount| most("limit-ask", amount)))
+        .chain(names(
+            "limit-payees",
+            limits.payees.iter().flatten().map(|name| visible(name)).collect(),
+        ))
+        .chain(names(
+            "limit-never",
+            forbidden.map(|action| t.label(&action.label).into()).collect(),
+        ))
+        .map(|phrase| phrase.plain())
         .collect()
 }
 
 pub(super) fn period(name: &str) -> Option<Period> {
-    serde_json::from_value(name.into()).ok()
+    Period::ALL.into_iter().find(|period| period.as_str() == name)
 }
 
-pub(super) fn period_name(period: &Period) -> String {
-    format!("{period:?}").to_lowercase()
-}
-
-pub(super) fn currency(typed: &str) -> Result<Measure, String> {
+pub(super) fn currency(t: &Locale, typed: &str) -> Result<Measure, Phrase> {
     let measure = if typed == "€" { "EUR" } else { typed }
         .parse::<Measure>()
         .ok()
         .filter(|measure| measure.currency().is_some());
-    measure.ok_or("write the currency as its three letters, such as EUR or USD".into())
+    measure.ok_or_else(|| t.say("fault-currency"))
 }
 
 /// An amount with a point or a comma before its decimals, and perhaps its currency or spaces.
-pub(super) fn amount(typed: &str, measure: Option<&Measure>) -> Result<Amount, String> {
-    let measure = measure.ok_or("say which currency the amounts are in")?;
+pub(super) fn amount(t: &Locale, typed: &str, measure: Option<&Measure>) -> Result<Amount, Phrase> {
+    let measure = measure.ok_or_else(|| t.say("fault-no-currency"))?;
     let symbol =
         measure.currency().map(|currency| currency.symbol().to_string()).unwrap_or_default();
     let text = typed
@@ -196,11 +207,8 @@ pub(super) fn amount(typed: &str, measure: Option<&Measure>) -> Result<Amount, S
     let decimals = text.rsplit_once('.').map_or(0, |(_, decimals)| decimals.len());
     let is_clear =
         decimals <= measure.decimals() as usize && !(decimals == 3 && typed.contains(','));
-    let wrong = || {
-        format!(
-            "write each amount in {measure} in plain digits, with no mark between thousands, such as {}",
-            if measure.decimals() == 0 { "1200" } else { "1200.50" }
-        )
-    };
+    let example = if measure.decimals() == 0 { "1200" } else { "1200.50" };
+    let wrong =
+        || t.say("fault-amount").with("currency", measure.as_str()).with("example", example);
     text.parse().ok().filter(|_| is_clear).ok_or_else(wrong)
 }

@@ -1,44 +1,53 @@
-//! The pages that people see. All are rendered here and work without JavaScript.
+//! The pages that people see. All are rendered here and, but for passkeys, work without JavaScript.
 
 mod account;
 mod activity;
 mod approval;
+mod assets;
 mod bounds;
 mod card;
+mod chart;
+mod choices;
 pub(super) mod consent;
 mod device;
+mod export;
+mod grant;
 mod limits;
 mod login;
+mod password;
 mod preferences;
+mod preview;
+mod problem;
+mod rules;
+mod security;
 mod spending;
+mod story;
 mod sub_agents;
-mod when;
+mod visit;
 
 use std::sync::Arc;
 
 use askama::Template;
 use axum::Router;
-use axum::extract::{Request, State};
-use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::extract::State;
+use axum::middleware::from_fn_with_state;
+use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
-    X_FRAME_OPTIONS,
+    CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
 };
 use http::{HeaderName, HeaderValue, StatusCode};
 use tower_http::csrf::CsrfLayer;
 
+pub(super) use problem::not_found;
+
 use super::App;
-use super::accounts::Session;
-use super::error::Failure;
-use super::params::Params;
-use super::secret::Hash;
-use crate::protocol::{ErrorCode, Refusal};
+use super::accounts::Cookies;
+use problem::Problem;
 
 /// There is no `form-action`: browsers would apply it to every redirect on the way to the agent.
-const POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 /// The headers that keep a page from being framed, sniffed or named to other sites.
 pub const PAGE_HEADERS: [(HeaderName, HeaderValue); 4] = [
@@ -51,9 +60,6 @@ pub const PAGE_HEADERS: [(HeaderName, HeaderValue); 4] = [
 type Page = Result<Response, Problem>;
 
 pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
-    let asset = |kind, body| {
-        get(async move || ([(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=600")], body))
-    };
     // An origin that cannot be trusted by name is still compared with the request's own.
     let same_origin = CsrfLayer::new().add_trusted_origin(app.issuer.origin()).unwrap_or_default();
     Router::new()
@@ -61,101 +67,32 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/authorize", get(consent::ask))
         .route("/consent", post(consent::decide))
         .route("/device", get(device::ask).post(device::enter))
-        .route("/device/allowed", get(async |app, headers| device::done(app, headers, true).await))
-        .route("/device/denied", get(async |app, headers| device::done(app, headers, false).await))
-        .route("/login", get(login::ask).post(login::log_in))
-        .route("/logout", post(login::log_out))
-        .route("/account", get(account::grants))
-        .route("/account/grants/{id}", get(account::grant))
+        .route("/device/allowed", get(async |visit| device::done(visit, true)))
+        .route("/device/denied", get(async |visit| device::done(visit, false)))
         .route("/approvals/{id}", get(approval::show).post(approval::decide))
+        .route("/login", get(login::ask).post(login::log_in))
+        .route("/login/{id}", get(login::leave))
+        .route("/login/{id}/callback", get(login::come_back))
+        .route("/logout", post(login::log_out))
+        .route("/password", get(password::ask).post(password::set))
+        .route("/password/forgot", get(password::forgot).post(password::send_link))
+        .route("/account", get(account::show).post(account::revoke_all))
+        .route("/account/grants/{id}", get(grant::show))
+        .route("/account/grants/{id}/narrow", get(grant::show).post(grant::narrow))
+        .route("/account/grants/{id}/limits", get(grant::show).post(grant::change_limits))
+        .route("/account/grants/{id}/revoke", get(grant::show).post(grant::revoke))
+        .route("/account/activity", get(activity::show))
+        .route("/account/activity.csv", get(export::csv))
+        .route("/account/export.json", get(export::json))
+        .route("/account/rules", get(rules::show).post(rules::change))
         .route("/account/preferences", get(preferences::show).post(preferences::change))
-        .route("/account/grants/{id}/limits", post(account::change_limits))
-        .route("/account/grants/{id}/revoke", post(account::revoke))
-        .route(
-            "/assets/hallpass.css",
-            asset("text/css; charset=utf-8", include_str!("hallpass.css")),
+        .route("/account/security", get(security::show).post(security::change))
+        .merge(assets::router(app))
+        .layer(
+            same_origin
+                .with_rejection_response(|_| Problem::from(problem::forged()).into_response()),
         )
-        .route("/assets/hallpass.svg", asset("image/svg+xml", include_str!("hallpass.svg")))
-        .layer(same_origin.with_rejection_response(|_| Problem::from(forged()).into_response()))
-        .layer(from_fn_with_state(app.clone(), explain))
-}
-
-pub(super) async fn not_found(State(app): State<Arc<App>>) -> Response {
-    problem_page(&app, &nothing_here(), None)
-}
-
-/// Why a page cannot be shown.
-pub(super) struct Problem(Refusal);
-
-impl<F: Into<Failure>> From<F> for Problem {
-    fn from(failure: F) -> Self {
-        Self(failure.into().0)
-    }
-}
-
-impl IntoResponse for Problem {
-    /// [`explain`] writes the page, since it knows where the style sheet is.
-    fn into_response(self) -> Response {
-        axum::Extension(self.0).into_response()
-    }
-}
-
-async fn explain(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let response = next.run(request).await;
-    match response.extensions().get::<Refusal>() {
-        Some(refusal) => problem_page(&app, refusal, None),
-        None => response,
-    }
-}
-
-/// `back` is a URL that tells the agent, and where that is in words.
-fn problem_page(app: &App, refusal: &Refusal, back: Option<(&str, &str)>) -> Response {
-    #[derive(Template)]
-    #[template(path = "problem.html")]
-    struct ProblemPage<'a> {
-        frame: Frame<'a>,
-        title: &'a str,
-        advice: &'a str,
-        refusal: &'a Refusal,
-        back: Option<(&'a str, &'a str)>,
-    }
-    let (title, advice) = match refusal.status {
-        StatusCode::NOT_FOUND => {
-            ("There is nothing here", "Check the address, or go to your account.")
-        }
-        StatusCode::FORBIDDEN => (
-            "This form cannot be used",
-            "Nothing was changed. Go back, reload the page and try again.",
-        ),
-        StatusCode::SERVICE_UNAVAILABLE => ("Hallpass is not available", "Try again in a moment."),
-        _ => (
-            "This request cannot go ahead",
-            "Nothing was shared. If an agent sent you here, give its developer the message below.",
-        ),
-    };
-    render(
-        refusal.status,
-        &ProblemPage { frame: Frame::new(app, None, ""), title, advice, refusal, back },
-    )
-}
-
-/// What surrounds every page.
-struct Frame<'a> {
-    /// The issuer's path, which every link starts with.
-    base: &'a str,
-    session: Option<&'a Session>,
-    /// Where to go on to after logging out and in again.
-    here: &'a str,
-}
-
-impl<'a> Frame<'a> {
-    fn new(app: &'a App, session: Option<&'a Session>, here: &'a str) -> Self {
-        Self { base: app.issuer.path(), session, here }
-    }
-
-    fn form_token(&self) -> &str {
-        self.session.map_or("", |session| session.form_token.expose())
-    }
+        .layer(from_fn_with_state(app.clone(), problem::explain))
 }
 
 fn render(status: StatusCode, page: &impl Template) -> Response {
@@ -172,16 +109,16 @@ fn go_to(app: &App, path: &str) -> Response {
     redirect(&app.issuer.join(path))
 }
 
-/// Refuses a form that this session's own page did not make.
-fn check_form(session: &Session, form: &Params) -> Result<(), Refusal> {
-    let sent = Hash::of(form.get("form_token").unwrap_or_default());
-    if sent == session.form_token.hash() { Ok(()) } else { Err(forged()) }
+fn setting(cookies: Cookies, response: Response) -> Response {
+    (AppendHeaders(cookies.into_iter().map(|cookie| (SET_COOKIE, cookie))), response)
+        .into_response()
 }
 
-fn forged() -> Refusal {
-    ErrorCode::AccessDenied.because("the form came from another site, or from an earlier login")
-}
-
-fn nothing_here() -> Refusal {
-    ErrorCode::InvalidRequest.because("no page has this address").with_status(StatusCode::NOT_FOUND)
+/// `path`, with those of `pairs` that have a value.
+fn link(path: &str, pairs: &[(&str, &str)]) -> String {
+    let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());
+    match form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish() {
+        query if query.is_empty() => path.into(),
+        query => format!("{path}?{query}"),
+    }
 }

@@ -1,23 +1,19 @@
-//! What a user sets for all of their agents: one budget, and an address for notices.
-
-use std::sync::Arc;
+//! What a user sets for all of their agents: one budget, a time zone, and an address for notices.
 
 use askama::Template;
-use axum::extract::{Request, State};
-use http::{HeaderMap, StatusCode, Uri};
+use jiff::tz::TimeZone;
 
-use super::limits::{amount, currency, period, period_name};
+use super::limits::{amount, currency, period};
 use super::spending::Balance;
-use super::{Frame, Page, check_form, go_to, login, render};
-use crate::protocol::audit::{Event, Outcome, Record};
-use crate::protocol::{Limits, Period, TraceId};
-use crate::server::accounts::Session;
+use super::visit::{Frame, Member};
+use super::{Page, link};
+use crate::protocol::audit::{Event, Record};
+use crate::protocol::{Limits, Period};
 use crate::server::grants::DAY;
 use crate::server::notices::{Job, address};
-use crate::server::params::{Form, Params};
 use crate::server::secret::Hash;
-use crate::server::store::{ALL_AGENTS, Write};
-use crate::server::{App, Secret};
+use crate::server::store::{ALL_AGENTS, User, Write};
+use crate::server::words::Phrase;
 
 const HERE: &str = "/account/preferences";
 /// How many messages a user can have sent in an hour, to addresses that may not be theirs.
@@ -27,156 +23,137 @@ const MAX_MAILS: i64 = 5;
 #[template(path = "preferences.html")]
 struct PreferencesPage<'a> {
     frame: Frame<'a>,
-    notice: Option<Result<&'a str, &'a str>>,
+    user: &'a User,
     /// The currency and the amount, as they are set or were typed.
     typed: [String; 2],
     period: Period,
     balances: Vec<Balance>,
-    has_mail: bool,
-    email: Option<String>,
+    zones: Vec<String>,
     /// An address, and the proof from the link that was sent to it.
     to_confirm: Option<(&'a str, &'a str)>,
 }
 
 /// The link in a message leads here too, and only offers a button.
-pub(super) async fn show(State(app): State<Arc<App>>, uri: Uri, headers: HeaderMap) -> Page {
-    let Some(session) = Session::of(&app, &headers).await? else {
-        return Ok(login::first(&app, &format!("{HERE}?{}", uri.query().unwrap_or_default())));
+pub(super) async fn show(visit: Member) -> Page {
+    let (Member { app, params, t, .. }, user) = (&visit, &visit.session.user);
+    let totals = app.store.connection().await?.read().all_totals(&user.id, ALL_AGENTS).await?;
+    let (limits, first) = (&*user.budget, user.budget.budget.first_key_value());
+    let typed = if visit.typed("change") == "budget" {
+        ["currency", "budget"].map(|name| visit.typed(name).to_owned())
+    } else {
+        [limits.currency.as_ref().map(ToString::to_string), first.map(|(_, most)| most.to_string())]
+            .map(Option::unwrap_or_default)
     };
-    let params = Params::of_query(&uri)?;
-    let notice = match params.get("done") {
-        Some("sent") => Some(Ok("A link is on its way to that address. Open it within a day.")),
-        Some(_) => Some(Ok("Saved.")),
-        None => None,
-    };
-    page(&app, &session, &params, notice).await
+    Ok(visit.show(&PreferencesPage {
+        frame: visit.frame(),
+        user,
+        typed,
+        period: period(visit.typed("per"))
+            .or(first.map(|(period, _)| *period))
+            .unwrap_or(Period::Month),
+        balances: Balance::all(t, [limits], totals),
+        zones: zones(),
+        to_confirm: params.get("email").zip(params.get("proof")).filter(|_| !visit.is_refused()),
+    }))
 }
 
-pub(super) async fn change(State(app): State<Arc<App>>, request: Request) -> Page {
-    let Form { headers, params } = Form::read(request).await?;
-    let Some(session) = Session::of(&app, &headers).await? else {
-        return Ok(login::first(&app, HERE));
-    };
-    check_form(&session, &params)?;
-    let (user, now) = (&session.user.id, app.clock.seconds());
-    let record = |event, reason: &'static str| Record {
-        user: user.into(),
-        reason: reason.into(),
-        ..app.record(event, Outcome::Allowed, TraceId::of(&headers))
-    };
-    let set_email = |to| {
-        Write::set_email(user, to)
-            .record(&record(Event::Admin, "the user changed their e-mail address"))
-    };
-    let typed =
-        params.get("email").map(|typed| address(typed).ok_or("that is not an e-mail address"));
-    let change = match (params.require("change")?, typed) {
-        ("budget", _) => budget(&params).map(|limits| {
-            (
-                Write::set_budget(user, &limits)
-                    .record(&record(Event::Limits, "the user changed their own budget")),
-                "saved",
-            )
-        }),
-        (_, None) => Ok((set_email(None), "saved")),
-        (_, Some(Err(why))) => Err(why.into()),
-        ("confirm", Some(Ok(to))) => {
-            let given = params.get("proof").unwrap_or_default();
-            let end = given.split('.').next().and_then(|end| end.parse().ok()).unwrap_or(0);
-            let is_valid = now < end && proof(&app, user, &to, end).hash() == Hash::of(given);
-            is_valid
-                .then(|| (set_email(Some(to)), "saved"))
-                .ok_or("the link has expired, or was sent for another user".into())
-        }
-        (_, Some(Ok(to))) => {
-            let query = form_urlencoded::Serializer::new(String::new())
-                .extend_pairs([
-                    ("email", &*to),
-                    ("proof", proof(&app, user, &to, now + DAY).expose()),
-                ])
-                .finish();
-            let text = format!(
-                "To get notices about your agents at this address, open\n{}?{query}\n\nIf you did not ask for that, do nothing.\n",
-                app.issuer.join(HERE)
-            );
-            let write = Write::attempt(&Hash::of(format!("mail\0{user}")), MAX_MAILS, now, 60 * 60);
-            Ok((
-                write.queuing(
-                    now,
-                    &Job::Mail { to, subject: "Confirm your e-mail address".into(), text },
-                ),
-                "sent",
-            ))
-        }
+pub(super) async fn change(mut visit: Member) -> Page {
+    let change = match visit.params.require("change")? {
+        "budget" => set_budget(&visit),
+        "zone" => set_zone(&visit),
+        "confirm" => confirm_email(&visit),
+        _ => set_email(&visit),
     };
     let why = match change {
         Ok((write, done)) => {
-            if app.store.commit(write).await? {
-                return Ok(go_to(&app, &format!("{HERE}?done={done}")));
+            if visit.app.store.commit(write).await? {
+                return Ok(visit.done(HERE, done));
             }
-            "five links were sent in the last hour; try again later".into()
+            visit.t.say("fault-mails")
         }
         Err(why) => why,
     };
-    page(&app, &session, &params, Some(Err(&format!("Nothing was changed: {why}.")))).await
+    visit.refuse_change(&why);
+    show(visit).await
 }
 
-async fn page(
-    app: &App,
-    session: &Session,
-    params: &Params,
-    notice: Option<Result<&str, &str>>,
-) -> Page {
-    let preferences = app.store.preferences(&session.user.id).await?;
-    let totals =
-        app.store.connection().await?.read().all_totals(&session.user.id, ALL_AGENTS).await?;
-    let (limits, first) = (&*preferences.budget, preferences.budget.budget.first_key_value());
-    let set = [
-        limits.currency.as_ref().map(ToString::to_string),
-        first.map(|(_, most)| most.to_string()),
-    ];
-    let is_retyped = params.get("change") == Some("budget");
-    let page = PreferencesPage {
-        frame: Frame::new(app, Some(session), HERE),
-        notice,
-        typed: if is_retyped {
-            ["currency", "budget"].map(|name| params.get(name).unwrap_or_default().to_owned())
-        } else {
-            set.map(Option::unwrap_or_default)
-        },
-        period: params
-            .get("per")
-            .and_then(period)
-            .or(first.map(|(period, _)| *period))
-            .unwrap_or(Period::Month),
-        balances: Balance::all([limits], totals, app.clock.seconds()),
-        has_mail: app.post.has_mail(),
-        email: preferences.email.clone(),
-        to_confirm: params.get("email").zip(params.get("proof")).filter(|_| notice.is_none()),
-    };
-    Ok(render(
-        if matches!(notice, Some(Err(_))) { StatusCode::BAD_REQUEST } else { StatusCode::OK },
-        &page,
+/// What to commit and what to say then, or why nothing is changed.
+type Change = Result<(Write, &'static str), Phrase>;
+
+fn set_budget(visit: &Member) -> Change {
+    let (Member { app, t, browser, .. }, user, mut limits) =
+        (visit, &visit.session.user, Limits::default());
+    if let Some(typed) = Some(visit.typed("budget").trim()).filter(|typed| !typed.is_empty()) {
+        let measure = currency(t, visit.typed("currency").trim())?;
+        let per = period(visit.typed("per")).ok_or_else(|| t.say("fault-period"))?;
+        limits.budget.insert(per, amount(t, typed, Some(&measure))?);
+        limits.currency = Some(measure);
+    }
+    let record =
+        Record { event: Event::Limits, ..app.account_record(user, "budget", browser.trace) };
+    Ok((Write::set_budget(&user.id, &limits).record(&record), "saved"))
+}
+
+fn set_zone(visit: &Member) -> Change {
+    let zone = visit.params.get("zone").map(|name| {
+        TimeZone::get(name.trim())
+            .ok()
+            .filter(|zone| !zone.is_unknown())
+            .ok_or_else(|| visit.t.say("fault-zone"))
+    });
+    let zone = zone.transpose()?;
+    Ok((
+        Write::set_time_zone(&visit.session.user.id, zone.as_ref().and_then(TimeZone::iana_name)),
+        "saved",
     ))
 }
 
-fn budget(form: &Params) -> Result<Limits, String> {
-    let Some(typed) = form.get("budget").map(str::trim).filter(|typed| !typed.is_empty()) else {
-        return Ok(Limits::default());
-    };
-    let (measure, per) = (
-        currency(form.get("currency").unwrap_or_default().trim())?,
-        form.get("per").and_then(period),
-    );
-    let budget =
-        [(per.ok_or("say which period the budget is for")?, amount(typed, Some(&measure))?)].into();
-    Ok(Limits { currency: Some(measure), budget, ..Limits::default() })
+fn set_email(visit: &Member) -> Change {
+    let (Member { app, t, session, .. }, user) = (visit, &visit.session.user);
+    let Some(typed) = visit.params.get("email") else { return Ok(use_address(visit, None)) };
+    let to = address(typed).ok_or_else(|| t.say("fault-address"))?;
+    // The address can reset a local account's password.
+    if user.login.is_some() && !session.is_fresh(t.now) {
+        return Err(t.say("fault-not-fresh"));
+    }
+    let proof = app.keys.stamp("email", &[&user.id, &to], t.now + DAY);
+    let url = app.issuer.join(&link(HERE, &[("email", &to), ("proof", proof.expose())]));
+    let [subject, text] = t.mail("mail-confirm", |phrase| phrase.with("link", &url));
+    let write = Write::attempt(&Hash::of(format!("mail\0{}", user.id)), MAX_MAILS, t.now, 60 * 60);
+    Ok((write.queuing(Some(&user.id), t.now, &Job::Mail { to, subject, text }), "sent"))
 }
 
-/// What only someone who reads the mail at `address` has, until `end`.
-fn proof(app: &App, user: &str, address: &str, end: i64) -> Secret {
-    Secret::encode(
-        &format!("{end}."),
-        app.keys.derive("email", format!("{user}\0{address}\0{end}").as_bytes()).as_ref(),
-    )
+fn confirm_email(visit: &Member) -> Change {
+    let (Member { app, t, session, .. }, to) = (visit, visit.typed("email"));
+    let end = app.keys.check_stamp("email", &[&session.user.id, to], visit.typed("proof"), t.now);
+    end.map(|_| use_address(visit, Some(to))).ok_or_else(|| t.say("fault-link"))
+}
+
+fn use_address(
+    Member { app, session, browser, .. }: &Member,
+    to: Option<&str>,
+) -> (Write, &'static str) {
+    let record = app.account_record(&session.user, "email", browser.trace);
+    (Write::set_email(&session.user.id, to).record(&record), "saved")
+}
+
+/// Those that are named for a place.
+fn zones() -> Vec<String> {
+    const AREAS: [&str; 10] = [
+        "Africa/",
+        "America/",
+        "Antarctica/",
+        "Asia/",
+        "Atlantic/",
+        "Australia/",
+        "Europe/",
+        "Indian/",
+        "Pacific/",
+        "UTC",
+    ];
+    let names = jiff::tz::db().available().map(|name| name.as_str().to_owned());
+    let mut names: Vec<_> =
+        names.filter(|name| AREAS.iter().any(|area| name.starts_with(area))).collect();
+    names.sort();
+    names
 }

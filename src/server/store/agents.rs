@@ -13,7 +13,7 @@ use crate::server::secret::Hash;
 const MAX_UNUSED: i64 = 10_000;
 
 /// What is known of an agent.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct AgentProfile {
     /// The name that users see.
     pub name: String,
@@ -22,8 +22,10 @@ pub struct AgentProfile {
     /// Where users may be sent back to.
     pub redirect_uris: Vec<String>,
     /// The only scopes that it may ask for. Empty allows any.
+    #[schema(value_type = Vec<String>)]
     pub scopes: Vec<Scope>,
     /// The keys that it signs assertions with, in place of a secret.
+    #[schema(value_type = Option<Object>)]
     pub keys: Option<AgentKeys>,
     /// Whether it may sign in from a device, where no redirect URI shows who asks.
     pub device: bool,
@@ -46,7 +48,7 @@ pub enum AgentKeys {
 }
 
 /// Whose word an agent's profile is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Voucher {
     /// The server's operator registered it.
@@ -89,11 +91,11 @@ impl Store {
         Ok(sqlx::query_as(sql).bind(id).fetch_optional(&self.pool).await?)
     }
 
-    /// Those that the operator registered, or a user has granted something.
-    pub async fn agents(&self) -> Result<Vec<Agent>, Error> {
+    /// The next page of those that the operator registered, or a user has granted something.
+    pub async fn agents_after(&self, id: &str) -> Result<Vec<Agent>, Error> {
         let sql = "SELECT id, profile, secret_hash, expires_at, removed_at FROM agents
-                   WHERE removed_at IS NULL AND expires_at IS NULL ORDER BY id";
-        Ok(sqlx::query_as(sql).fetch_all(&self.pool).await?)
+                   WHERE removed_at IS NULL AND expires_at IS NULL AND id > $1 ORDER BY id LIMIT 1000";
+        Ok(sqlx::query_as(sql).bind(id).fetch_all(&self.pool).await?)
     }
 }
 

@@ -4,20 +4,22 @@ use std::sync::LazyLock;
 
 use sqlx::AnyConnection;
 
+use super::activity::member;
 use super::{Head, Store, Write};
 use crate::server::Error;
-use crate::server::audit::Entry;
+use crate::server::audit::{Entry, Listing};
 
 /// Inserts of 1, 2, 4, … 32 rows: few enough statements that all stay prepared.
 static INSERTS: LazyLock<[String; 6]> = LazyLock::new(|| {
     let row = |index: usize| {
-        let n = 2 + index * 4;
-        format!("($1 + {index}, ${n}, ${}, ${}, ${})", n + 1, n + 2, n + 3)
+        let values: String =
+            (0..7).map(|column| format!(", ${}", 2 + index * 7 + column)).collect();
+        format!("($1 + {index}{values})")
     };
     std::array::from_fn(|power| {
         let rows: Vec<_> = (0..1 << power).map(row).collect();
         format!(
-            "INSERT INTO audit (seq, activity_of, record, salt, link) VALUES {}",
+            "INSERT INTO audit (seq, user_id, at, grant_id, kind, record, salt, link) VALUES {}",
             rows.join(",")
         )
     })
@@ -26,7 +28,8 @@ static INSERTS: LazyLock<[String; 6]> = LazyLock::new(|| {
 #[derive(sqlx::FromRow)]
 pub(in crate::server) struct AuditRow {
     pub seq: i64,
-    pub activity_of: Option<String>,
+    #[sqlx(flatten)]
+    pub listing: Listing,
     pub record: String,
     pub salt: String,
     pub link: String,
@@ -43,8 +46,9 @@ pub(super) async fn append(
         let mut query = sqlx::query(INSERTS[power as usize].as_str()).bind(head.audit + 1);
         for entry in now {
             let row = entry.after(head.audit, &head.link);
-            query = query.bind(row.activity_of).bind(row.record).bind(row.salt);
-            query = query.bind(&row.link);
+            let Listing { user_id, at, grant_id, kind } = row.listing;
+            query = query.bind(user_id).bind(at).bind(grant_id).bind(kind);
+            query = query.bind(row.record).bind(row.salt).bind(&row.link);
             (head.audit, head.link) = (row.seq, row.link);
         }
         query.execute(&mut *db).await?;
@@ -66,7 +70,7 @@ pub(super) async fn keep_checkpoint(
 impl Store {
     /// The next page of records past `after`, oldest first.
     pub async fn audit_rows(&self, after: i64) -> Result<Vec<AuditRow>, Error> {
-        let sql = "SELECT seq, activity_of, record, salt, link FROM audit
+        let sql = "SELECT seq, user_id, at, grant_id, kind, record, salt, link FROM audit
                    WHERE seq > $1 ORDER BY seq LIMIT 2000";
         Ok(sqlx::query_as(sql).bind(after).fetch_all(&self.pool).await?)
     }
@@ -76,16 +80,22 @@ impl Store {
         Ok(sqlx::query_as(sql).fetch_all(&self.pool).await?)
     }
 
-    /// A grant's records from before `before`, newest first.
-    pub async fn activity(
+    /// The next records past `after` whose member `name` is `value`, and the position up to which
+    /// there are no others. An index of either would cost every request a page of writing.
+    pub async fn audit_rows_with(
         &self,
-        grant: &str,
-        before: i64,
-        limit: i64,
-    ) -> Result<Vec<(i64, String)>, Error> {
-        let sql = "SELECT seq, record FROM audit WHERE activity_of = $1 AND seq < $2
-                   ORDER BY seq DESC LIMIT $3";
-        Ok(sqlx::query_as(sql).bind(grant).bind(before).bind(limit).fetch_all(&self.pool).await?)
+        (name, value): (&str, &str),
+        after: i64,
+        end: i64,
+    ) -> Result<(Vec<AuditRow>, i64), Error> {
+        const MOST: usize = 500;
+        let sql = "SELECT seq, user_id, at, grant_id, kind, record, salt, link FROM audit
+                   WHERE seq > $1 AND seq <= $2 AND REPLACE(record, $3, '') <> record ORDER BY seq LIMIT $4";
+        let end = end.min(after + 100_000);
+        let query = sqlx::query_as(sql).bind(after).bind(end).bind(member(name, value));
+        let rows: Vec<AuditRow> = query.bind(MOST as i64).fetch_all(&self.pool).await?;
+        let searched = rows.get(MOST - 1).map_or(end, |last| last.seq);
+        Ok((rows, searched))
     }
 
     /// The number of the last record taken from a guard.

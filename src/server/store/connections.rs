@@ -21,7 +21,8 @@ use crate::server::{Database, Error};
 
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; \
                             PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; \
-                            PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000";
+                            PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; \
+                            PRAGMA secure_delete = ON";
 
 /// An open, migrated database whose keys are not loaded yet.
 pub(in crate::server) struct Connections {

@@ -2,18 +2,22 @@
 //!
 //! Reads are methods of [`Store`]. Writes are methods of [`Write`], which one task commits.
 
+mod activity;
 mod agents;
 mod attempts;
 mod audit;
 mod case;
 mod connections;
 mod delegations;
+mod erasures;
 mod feed;
 mod grants;
 mod operations;
 mod outbox;
+mod passkeys;
 mod requests;
 mod services;
+mod sessions;
 mod spending;
 mod used;
 mod users;
@@ -27,14 +31,18 @@ use tokio::sync::{mpsc, oneshot, watch};
 pub use agents::{AgentKeys, AgentProfile, Voucher};
 pub use services::ServiceSummary;
 pub(super) use {
+    activity::{Listed, Sought},
     agents::Agent,
     audit::AuditRow,
     case::{Case, Reader},
     connections::Connections,
+    erasures::Erasure,
     grants::{Grant, NewGrant},
     operations::{Operation, Shown, State},
     outbox::{Due, Subscription},
+    passkeys::Passkey,
     requests::{Decision, Waiting},
+    sessions::Login,
     spending::{ALL_AGENTS, Totals},
     users::User,
     write::Write,
@@ -82,6 +90,7 @@ impl Store {
     pub async fn sweep(&self, now: i64) -> Result<(), Error> {
         let write = Write::default()
             .run("DELETE FROM sessions WHERE expires_at < $1", [now.into()])
+            .run("DELETE FROM handoffs WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM attempts WHERE expires_at < $1", [now.into()])
             .run("DELETE FROM used WHERE expires_at < $1", [(now - CLOCK_SKEW).into()])
             // A device that polls late is still told that its code has expired.

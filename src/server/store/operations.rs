@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::write::Argument;
 use super::{Json, Reader, Write};
-use crate::protocol::Terms;
 use crate::protocol::operation::Fields;
+use crate::protocol::{Language, Terms};
 use crate::server::Error;
 use crate::server::operations::Breach;
 
@@ -47,12 +47,16 @@ pub(in crate::server) struct Operation {
 #[serde(default)]
 pub(in crate::server) struct Shown {
     pub summary: String,
+    /// The same in Chinese.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chinese: Option<String>,
     pub terms: Option<Terms>,
     /// Only for an approval, as are the next two.
     pub fields: Fields,
     /// The limits that approving it sets aside.
     pub breaches: Vec<Breach>,
     pub is_irreversible: bool,
+    pub needs_passkey: bool,
     /// The sub-agent that made the call.
     pub sub_agent: Option<String>,
 }
@@ -80,6 +84,12 @@ impl TryFrom<String> for State {
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
         serde_json::from_value(name.into())
+    }
+}
+
+impl Shown {
+    pub fn summary(&self, language: Language) -> &str {
+        self.chinese.as_ref().filter(|_| language == Language::Chinese).unwrap_or(&self.summary)
     }
 }
 

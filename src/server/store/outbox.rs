@@ -38,12 +38,16 @@ impl Write {
     pub fn telling(self, notices: impl IntoIterator<Item = Notice>) -> Self {
         notices
             .into_iter()
-            .fold(self, |write, notice| write.queuing(notice.at, &Job::Notice(notice)))
+            .fold(self, |write, notice| write.queuing(None, notice.at, &Job::Notice(notice)))
     }
 
-    pub fn queuing(self, due_at: i64, job: &Job) -> Self {
-        let sql = "INSERT INTO outbox (id, job, due_at) VALUES ($1, $2, $3)";
-        self.run(sql, [(&random_id("msg_")).into(), Argument::json(job), due_at.into()])
+    /// A job that is about `user` is erased with them.
+    pub fn queuing(self, user: Option<&str>, due_at: i64, job: &Job) -> Self {
+        let sql = "INSERT INTO outbox (id, job, due_at, user_id) VALUES ($1, $2, $3, $4)";
+        self.run(
+            sql,
+            [(&random_id("msg_")).into(), Argument::json(job), due_at.into(), user.into()],
+        )
     }
 
     /// Takes a job until `until`. Fails its condition if another process has taken it.

@@ -8,11 +8,12 @@ use crate::server::Error;
 use crate::server::secret::Hash;
 
 /// A service that the server knows.
-#[derive(Clone, Debug, serde::Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, serde::Serialize, sqlx::FromRow, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct ServiceSummary {
     /// Its public URL.
     #[sqlx(try_from = "String")]
+    #[schema(value_type = String)]
     pub url: PublicUrl,
     /// The version of the manifest that it published last, if any.
     pub manifest: Option<String>,
@@ -34,7 +35,7 @@ impl Store {
     pub async fn manifest_source(&self, version: &str) -> Result<String, Error> {
         let query = sqlx::query_scalar("SELECT source FROM manifests WHERE version = $1");
         let unknown =
-            || Error::Invalid(format!("no manifest has the version `{}`", excerpt(version)));
+            || Error::Unknown(format!("no manifest has the version `{}`", excerpt(version)));
         query.bind(version).fetch_optional(&self.pool).await?.ok_or_else(unknown)
     }
 }
@@ -69,7 +70,7 @@ impl Write {
                    ON CONFLICT (url) DO UPDATE SET owner = $2
                    WHERE COALESCE(services.owner, '') <> COALESCE($2, '')";
         let revoke = "UPDATE grants SET revoked_at = $3 WHERE service = $1 AND revoked_at IS NULL
-                      AND user_id IN (SELECT id FROM users WHERE login <> $2)";
+                      AND user_id IN (SELECT id FROM users WHERE $2 NOT IN (COALESCE(login, ''), 'id:' || id))";
         Self::default()
             .only_if(set, [url.as_str().into(), Argument::Text(login.clone())])
             .run(revoke, [url.as_str().into(), Argument::Text(login), now.into()])

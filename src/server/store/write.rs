@@ -40,6 +40,14 @@ impl Write {
         self
     }
 
+    /// Both, as one. Neither may have a condition that could fail alone.
+    pub fn and(mut self, other: Self) -> Self {
+        self.statements.extend(other.condition.into_iter().chain(other.statements));
+        self.feed.extend(other.feed);
+        self.entries.extend(other.entries);
+        self
+    }
+
     pub(super) fn only_if(self, sql: &'static str, arguments: impl Into<Vec<Argument>>) -> Self {
         Self { condition: Some(Statement { sql, arguments: arguments.into() }), ..self }
     }
@@ -81,6 +89,12 @@ impl From<&str> for Argument {
 impl From<&String> for Argument {
     fn from(text: &String) -> Self {
         text.as_str().into()
+    }
+}
+
+impl From<Option<&str>> for Argument {
+    fn from(text: Option<&str>) -> Self {
+        Self::Text(text.map(str::to_owned))
     }
 }
 

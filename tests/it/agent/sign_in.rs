@@ -105,7 +105,7 @@ async fn many_refused_calls_step_up_once_offering_no_withheld_detail_and_the_old
         user.pages().iter().map(|page| page.contains("calendar:titles")).collect::<Vec<_>>(),
         [true, false]
     );
-    let grants = world.admin().grants("").await.unwrap();
+    let grants = world.admin().grants("", None, None).await.unwrap();
     let active =
         grants.iter().filter(|grant| grant.status == hallpass::server::GrantStatus::Active);
     assert_eq!(

@@ -36,7 +36,7 @@ async fn a_device_waits_is_slowed_down_and_then_gets_what_the_user_ticked() {
 
     let page = world.alice.enter(&typed).await;
     assert!(
-        page.body.contains(&format!("the device that shows <b>{typed}</b>"))
+        page.body.contains(&format!("the device that shows <bdi>{typed}</bdi>"))
             && page.body.contains("could pose")
     );
     let done = send(world.alice.decision(&page, &[])).await;
@@ -44,7 +44,7 @@ async fn a_device_waits_is_slowed_down_and_then_gets_what_the_user_ticked() {
     assert_eq!(poll(&world.alice, &code).await.text("scope"), "calendar:read");
     assert!(world.alice.enter(&typed).await.body.contains("already used"));
     assert_eq!(send(world.alice.decision(&page, &[])).await.status, 400);
-    assert_eq!(world.admin().grants("").await.unwrap().len(), 1);
+    assert_eq!(world.admin().grants("", None, None).await.unwrap().len(), 1);
 }
 
 #[tokio::test]

@@ -53,7 +53,7 @@ async fn only_what_was_pushed_counts_and_it_takes_one_decision_however_often_it_
         "calendar:read"
     );
     assert!(page(alice, &pushed).await.body.contains("invalid_request_uri"));
-    assert_eq!(world.admin().grants("").await.unwrap().len(), 1);
+    assert_eq!(world.admin().grants("", None, None).await.unwrap().len(), 1);
 }
 
 #[tokio::test]

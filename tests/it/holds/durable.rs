@@ -49,7 +49,7 @@ async fn what_cannot_be_stored_is_not_acknowledged_and_uses_nothing_up() {
 
     world.database.execute("ALTER TABLE broken RENAME TO audit").await;
     world.advance(61);
-    assert_eq!(world.admin().grants("").await.unwrap().len(), 2);
+    assert_eq!(world.admin().grants("", None, None).await.unwrap().len(), 2);
     assert_eq!(
         [alice.exchange(&code, &[]).await.status, alice.refresh(&refresh, &[]).await.status],
         [200, 200]

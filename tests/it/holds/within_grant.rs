@@ -152,5 +152,5 @@ async fn a_page_from_before_a_manifest_change_grants_nothing() {
         .await;
     let reply = send(world.alice.decision(&page, &[])).await;
     assert!(reply.body.contains("Please choose again"));
-    assert!(world.admin().grants("").await.unwrap().is_empty());
+    assert!(world.admin().grants("", None, None).await.unwrap().is_empty());
 }

@@ -51,7 +51,7 @@ async fn an_agent_signs_in_with_only_a_url_and_the_page_names_its_domain() {
     assert_eq!(
         (
             alice.asked(&[("redirect_uri", "https://elsewhere.test")]).await.status,
-            world.admin().agents().await.unwrap().len()
+            world.admin().agents("").await.unwrap().len()
         ),
         (400, 1)
     );

@@ -59,6 +59,11 @@ impl Person {
 
     /// Opens the agent's usual request for `calendar:read`, with `changes`.
     pub async fn asked(&self, changes: &[(&str, &str)]) -> Reply {
+        self.open(&self.request(changes)).await
+    }
+
+    /// The path of that request.
+    pub fn request(&self, changes: &[(&str, &str)]) -> String {
         let challenge = sha256(VERIFIER.as_bytes());
         let usual = [
             ("response_type", "code"),
@@ -69,7 +74,7 @@ impl Person {
             ("code_challenge", &challenge),
             ("code_challenge_method", "S256"),
         ];
-        self.open(&format!("/authorize?{}", encode(&changed(&usual, changes)))).await
+        format!("/authorize?{}", encode(&changed(&usual, changes)))
     }
 
     /// The consent form of `page`, allowing `calendar:read` for a day, with `changes`.

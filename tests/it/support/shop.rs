@@ -3,7 +3,7 @@ use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use reqwest::RequestBuilder;
 
-use super::{Person, Proxied, Received, Reply, StandIn, Value, json, send};
+use super::{Person, Proxied, Received, Reply, StandIn, Value, World, json, send};
 
 pub const SHOP: &str = include_str!("shop.toml");
 
@@ -38,8 +38,13 @@ impl Shop {
     }
 
     pub async fn with(manifest: &str) -> Self {
+        Self::at(World::new().await, manifest).await
+    }
+
+    pub async fn at(world: World, manifest: &str) -> Self {
         let upstream = StandIn::new(till).await;
-        Self { front: Proxied::new(manifest, &upstream.url).await, upstream }
+        let behind = hallpass::gateway::Upstream::new(&upstream.url).unwrap();
+        Self { front: Proxied::at(world, manifest, behind, |builder| builder).await, upstream }
     }
 
     pub fn request(&self, path: &str, token: &str, body: &Value) -> RequestBuilder {
@@ -92,6 +97,30 @@ impl Reply {
 
     #[track_caller]
     pub fn shows(&self, words: &str) {
-        assert!(self.body.contains(words), "no `{words}` in {}", self.body);
+        assert!(
+            self.body.contains(words) || self.words().contains(words),
+            "no `{words}` in {}",
+            self.body
+        );
+    }
+
+    /// A page's text, without its tags and with single spaces.
+    pub fn words(&self) -> String {
+        let text: String = self
+            .body
+            .split('<')
+            .map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text))
+            .collect();
+        Vec::from_iter(text.split_whitespace()).join(" ")
+    }
+
+    /// The cookies that it sets, as a browser sends them back.
+    pub fn cookies(&self) -> String {
+        let set = self
+            .headers
+            .get_all("set-cookie")
+            .iter()
+            .map(|line| line.to_str().unwrap().split(';').next().unwrap());
+        Vec::from_iter(set.filter(|cookie| !cookie.ends_with('='))).join("; ")
     }
 }

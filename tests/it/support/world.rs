@@ -45,12 +45,24 @@ impl World {
         Self::with("", |_| {}).await
     }
 
+    /// At `localhost`: browsers make passkeys only for a site that has a name.
+    pub async fn named(adjust: impl FnOnce(&mut Settings)) -> Self {
+        Self::with("", |settings| {
+            settings.issuer =
+                settings.issuer.as_str().replace("127.0.0.1", "localhost").parse().unwrap();
+            adjust(settings);
+        })
+        .await
+    }
+
     pub async fn with(issuer_path: &str, adjust: impl FnOnce(&mut Settings)) -> Self {
         let (database, port) = (TestDatabase::new().await, free_port());
         let issuer = format!("http://127.0.0.1:{port}{issuer_path}");
         let keys = MasterKey::Folder(database.dir.path().join("keys"));
         let mut settings = Settings::new(issuer.parse().unwrap(), database.setting(), keys);
         adjust(&mut settings);
+        let named = issuer.replace("127.0.0.1", "localhost");
+        let issuer = if settings.issuer.as_str() == named { named } else { issuer };
         let server = Arc::new(Server::open(settings.clone()).await.unwrap());
 
         let (admin, service) = (server.admin(), format!("http://127.0.0.1:{}", free_port()));
@@ -173,8 +185,17 @@ impl World {
         manifest: &str,
         set_up: impl FnOnce(Builder) -> Builder,
     ) -> Service {
+        self.guard_as(&self.secret, manifest, set_up).await
+    }
+
+    pub async fn guard_as(
+        &self,
+        secret: &str,
+        manifest: &str,
+        set_up: impl FnOnce(Builder) -> Builder,
+    ) -> Service {
         let builder =
-            Guard::builder(&self.issuer, &self.service, &self.secret, manifest.parse().unwrap());
+            Guard::builder(&self.issuer, &self.service, secret, manifest.parse().unwrap());
         let guard = set_up(builder).start().await.unwrap();
         let calls = Arc::new(AtomicUsize::new(0));
         let events: Value =

@@ -4,7 +4,7 @@ use super::Attempt;
 use crate::manifest::{Action, Approval};
 use crate::protocol::ErrorCode::LimitExceeded;
 use crate::protocol::operation::Begin;
-use crate::protocol::{Advice, Claims, Limits, Refusal, Terms};
+use crate::protocol::{Advice, Claims, Language, Limits, Refusal, Terms};
 use crate::server::operations::Breach;
 use crate::server::store::{Grant, Reader, Totals};
 use crate::server::{App, Error};
@@ -117,7 +117,7 @@ impl Attempt {
         };
         let remaining = if let Breach::Budget(period) = breach { left(period) } else { None };
         LimitExceeded
-            .because(format!("this {}", breach.words()))
+            .because(format!("this {}", breach.words(Language::English)))
             .advising(Advice { remaining, ..Advice::default() })
     }
 }

@@ -16,7 +16,9 @@ use crate::protocol::ErrorCode::{
 };
 use crate::protocol::jose::sha256;
 use crate::protocol::operation::{Begin, MAX_SHOWN_BYTES, Verdict};
-use crate::protocol::{Advice, Claims, Limits, PublicUrl, Refusal, Scope, Terms, random_id};
+use crate::protocol::{
+    Advice, Claims, Language, Limits, PublicUrl, Refusal, Scope, Terms, random_id,
+};
 use crate::server::error::Failure;
 use crate::server::grants::DAY;
 use crate::server::notices::{Kind, Notice};
@@ -136,6 +138,7 @@ impl Case for Attempt {
         // What is left of `earlier` is an approval that was never used.
         let is_for_this = |approval: &Operation| {
             approval.shown.terms == self.begin.terms
+                && approval.shown.needs_passkey >= self.action().needs_passkey
                 && Some(&approval.grant_id) == self.claims.grant.as_ref()
                 && assessment.breaches.iter().all(|breach| approval.shown.breaches.contains(breach))
         };
@@ -327,16 +330,21 @@ impl Attempt {
 
     fn operation(&self, now: i64) -> Operation {
         let (Begin { terms, fields, .. }, claims) = (&self.begin, &*self.claims);
-        let words = || {
+        let words = |language| {
             summary(
                 &self.manifest,
                 self.action(),
                 fields.as_ref().unwrap_or(&Vec::new()),
                 terms.as_ref(),
+                language,
             )
         };
+        let [summary, chinese] = [Language::English, Language::Chinese]
+            .map(|language| self.action().may_ask().then(|| words(language)));
         let shown = Shown {
-            summary: self.action().may_ask().then(words).unwrap_or_default(),
+            summary: summary.unwrap_or_default(),
+            chinese,
+            needs_passkey: self.action().needs_passkey,
             terms: terms.clone(),
             sub_agent: claims.sub_agents().next().map(str::to_owned),
             ..Shown::default()
