@@ -56,6 +56,7 @@ CREATE TABLE passkeys (
     user_id    TEXT NOT NULL REFERENCES users (id),
     name       TEXT NOT NULL,
     credential TEXT NOT NULL, -- JSON
+    paused_at  BIGINT, -- it logs nobody in from a new password until it is used while logged in
     created_at BIGINT NOT NULL,
     used_at    BIGINT
 );
@@ -73,7 +74,8 @@ CREATE TABLE handoffs (
 CREATE TABLE erasures (
     user_id  TEXT PRIMARY KEY,
     searched BIGINT NOT NULL, -- the position up to which they are
-    ends_at  BIGINT NOT NULL  -- when no request of theirs can still be in progress
+    ends_at  BIGINT NOT NULL, -- when no request of theirs can still be in progress
+    proof    TEXT NOT NULL    -- the server's word that it was asked for
 );
 
 -- The grants of erased accounts, of which a guard may yet send records.

@@ -14,7 +14,15 @@ pub async fn limited() -> Row {
         ("currency:orders", "EUR"),
         ("budget:orders", "100000000"),
     ];
-    let tokens = stage.tokens_for("orders:write", &choices, "access_token", &[]).await;
+    let tokens = stage
+        .tokens_for(
+            std::slice::from_ref(&stage.alice),
+            "orders:write",
+            &choices,
+            "access_token",
+            &[],
+        )
+        .await;
     let rate = async |path| {
         stage
             .audited_rate(|| {

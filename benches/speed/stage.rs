@@ -22,6 +22,8 @@ pub struct Stage {
     pub secret: String,
 }
 
+const HANDOFF_SECRET: &str = "a-secret-of-at-least-thirty-two-characters";
+
 impl Stage {
     /// Installs the peers, and pins this process.
     pub fn prepare() {
@@ -67,9 +69,11 @@ impl Stage {
         let [agent, secret] =
             ["client_id", "client_secret"].map(|key| added[key].as_str().unwrap().to_owned());
         install.add_service(&service, "manifest.toml", gateway.unwrap_or_default());
-        let _server = Running::start(
-            install.command(&["serve"]).env("HALLPASS_LIMITS_RATE_LIMITING", "false"),
-        );
+        let _server = Running::start(install.command(&["serve"]).envs([
+            ("HALLPASS_LIMITS_RATE_LIMITING", "false"),
+            ("HALLPASS_LOGIN_HANDOFF_URL", "http://127.0.0.1/unused"),
+            ("HALLPASS_LOGIN_HANDOFF_SECRET", HANDOFF_SECRET),
+        ]));
         let alice = Person::log_in(&install.issuer, &agent, "alice").await;
         Self { _server, install, service, alice, secret }
     }
@@ -89,26 +93,38 @@ impl Stage {
         load.rate()
     }
 
-    /// This member of the token response of each of many new grants, which share five of nine fields.
+    /// This member of the token response of each of many users' new grants, which share five of nine fields.
     pub async fn new_tokens(&self, member: &str) -> Vec<String> {
         self.new_bound_tokens(member, &[]).await
     }
 
     /// The same, each bound to the key at its place in `keys`, if there is one.
     pub async fn new_bound_tokens(&self, member: &str, keys: &[Key]) -> Vec<String> {
-        self.tokens_for("calendar:read", &[("allow_detail", "calendar:titles")], member, keys).await
+        let users: Vec<_> =
+            stream::iter(0..GRANTS).map(|_| self.new_user()).buffered(16).collect().await;
+        self.tokens_for(
+            &users,
+            "calendar:read",
+            &[("allow_detail", "calendar:titles")],
+            member,
+            keys,
+        )
+        .await
     }
 
+    /// The same, from `users` in turn.
     pub async fn tokens_for(
         &self,
+        users: &[Person],
         scope: &str,
         choices: &[(&str, &str)],
         member: &str,
         keys: &[Key],
     ) -> Vec<String> {
         let grant = async |index: usize| {
-            let page = self.alice.asked(&[("scope", scope)]).await;
-            let code = send(self.alice.decision(&page, choices)).await.redirected()["code"].clone();
+            let user = &users[index % users.len()];
+            let page = user.asked(&[("scope", scope)]).await;
+            let code = send(user.decision(&page, choices)).await.redirected()["code"].clone();
             let form = changed(&redeeming(&code), &[("client_secret", &self.secret)]);
             match keys.get(index) {
                 Some(key) => self.alice.token_by(key, &form).await.text(member),
@@ -116,6 +132,19 @@ impl Stage {
             }
         };
         stream::iter(0..GRANTS).map(grant).buffered(16).collect().await
+    }
+
+    /// By hand-off, since hashing as many passwords would take minutes.
+    async fn new_user(&self) -> Person {
+        let left = self.alice.open("/login/handoff").await;
+        let who = json!({ "challenge": left.redirected()["challenge"], "id": hallpass::protocol::random_id("usr_") });
+        let confirm =
+            client().post(format!("{}/handoff", self.install.issuer)).bearer_auth(HANDOFF_SECRET);
+        let back = client().get(send(confirm.json(&who)).await.text("redirect_to"));
+        Person {
+            cookie: send(back.header("cookie", left.cookies())).await.cookies(),
+            ..self.alice.clone()
+        }
     }
 }
 

@@ -142,7 +142,7 @@ pub(super) enum User {
     Disable(Who),
     /// Let a disabled user log in again
     Enable(Who),
-    /// Remove the passkeys of a user who has lost them
+    /// Remove the passkeys of a user who has lost them, and end their logins
     RemovePasskeys(Who),
     /// Disable a user for good, and free their name. Their history stays
     Remove(Who),

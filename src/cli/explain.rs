@@ -33,6 +33,11 @@ pub(super) async fn run(admin: Admin<'_>, trace: TraceId, output: Output) -> any
     lines.extend(
         found.more.then(|| "It has more records; `hallpass audit export` writes them all.".into()),
     );
+    // A guard that spools delivers late, so time orders these better than the chain does.
+    let time = |step: &Step| {
+        step.record["time"].as_str().and_then(|time| time.parse::<jiff::Timestamp>().ok())
+    };
+    let began = found.steps.iter().filter_map(time).min();
     for Grounds { grant, history, .. } in &found.grants {
         let end = grant.expires_at.map_or("when it is revoked".into(), |end| format!("at {end}"));
         let details = grant.authorization_details.iter().map(|entry| serde_json::json!(entry));
@@ -40,13 +45,21 @@ pub(super) async fn run(admin: Admin<'_>, trace: TraceId, output: Output) -> any
             String::new(),
             format!("The grant {}, from {} to {}", grant.id, grant.user_name, grant.agent_name),
             format!(
-                "It is {} now, and ends {end}. It allows",
+                "It is {} now, and ends {end}. It now allows",
                 format!("{:?}", grant.status).to_lowercase()
             ),
         ]);
         lines.extend(details.map(|entry| format!("  {entry}")));
         lines.push(format!("The user decided under the manifest version {}", grant.manifest));
-        lines.extend(history.iter().flat_map(|step| describe(step, &IN_HISTORY)));
+        let (before, after): (Vec<_>, Vec<_>) =
+            history.iter().partition(|step| time(step) <= began);
+        for (heading, steps) in [("Up to the first decision above:", before), ("After it:", after)]
+        {
+            lines.extend(
+                (!steps.is_empty()).then(|| [String::new(), heading.into()]).into_iter().flatten(),
+            );
+            lines.extend(steps.into_iter().flat_map(|step| describe(step, &IN_HISTORY)));
+        }
     }
     lines.extend([String::new(), "`hallpass service manifest VERSION` prints a manifest.".into()]);
     let lines: Vec<_> =
@@ -61,7 +74,9 @@ fn describe(Step { record, rule, signed, .. }: &Step, members: &[&str]) -> Vec<S
     let mut facts: Vec<_> = members.iter().map(|name| (*name, text(&record[name]))).collect();
     if let Some(rule) = rule {
         let keys = ["route", "tool", "scope", "approval", "irreversible", "passkey"];
-        let said = keys.into_iter().filter_map(|key| Some(format!("{key} = {}", rule.get(key)?)));
+        let said = keys.into_iter().filter_map(|key| {
+            Some(format!("{key} = {}", rule.get(key).filter(|value| *value != "none")?))
+        });
         facts.push(("it says", Vec::from_iter(said).join(", ")));
     }
     if let Some(signed) = signed {

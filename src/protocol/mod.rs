@@ -20,6 +20,7 @@ pub mod operation;
 mod public_url;
 mod random;
 mod terms;
+mod text;
 mod trace;
 
 pub use access::{Access, AuthorizationDetail, Scope, ScopeError};
@@ -39,6 +40,7 @@ pub use once::{Once, Seen};
 pub use public_url::{PublicUrl, UrlError, is_loopback};
 pub use random::{random_bytes, random_id};
 pub use terms::{Amount, Measure, Terms, TermsError};
+pub use text::visible;
 pub use trace::TraceId;
 
 /// The redirect URI of an agent that runs on the user's machine. Any port matches it.

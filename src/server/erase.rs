@@ -17,7 +17,9 @@ impl App {
     /// Deletes the user and ends their tokens. If nobody goes on with the erasure, any node will.
     pub(super) async fn erase(&self, user: &str, by: &'static str) -> Result<Erasure, Error> {
         let now = self.clock.seconds();
-        let erasure = Erasure { user_id: user.into(), searched: 0, ends_at: now + SETTLING };
+        let (user_id, ends_at) = (user.to_owned(), now + SETTLING);
+        let erasure =
+            Erasure { user_id, searched: 0, ends_at, proof: self.erasure_proof(user, ends_at) };
         let record = self.record(Event::Admin, Outcome::Allowed, TraceId::random());
         let record = Record { action: "user erase".into(), reason: by.into(), ..record };
         self.store.commit(Write::erase_user(&erasure, now).record(&record)).await?;
@@ -59,14 +61,14 @@ impl App {
         if is_last {
             self.store.commit(Write::end_erasure(&erasure)).await?;
         }
-        Ok(())
+        self.store.scrub().await
     }
 
     /// Runs for ever.
     pub(super) async fn finish_erasures(&self) {
         loop {
             // The server's watch reports a database that is out of reach.
-            let all = self.store.erasures().await.unwrap_or_default();
+            let all = self.erasures().await.unwrap_or_default();
             for erasure in all.into_iter().filter(|erasure| self.clock.seconds() >= erasure.ends_at)
             {
                 if let Err(error) = self.erase_records(erasure, |_, _| {}).await {
@@ -75,5 +77,22 @@ impl App {
             }
             tokio::time::sleep(POLL).await;
         }
+    }
+
+    pub(super) async fn is_being_erased(&self, user: &str) -> Result<bool, Error> {
+        Ok(self.erasures().await?.iter().any(|erasure| erasure.user_id == user))
+    }
+
+    /// Whoever can write to the database must not be able to have the server erase a trail.
+    async fn erasures(&self) -> Result<Vec<Erasure>, Error> {
+        let mut all = self.store.erasures().await?;
+        all.retain(|erasure| {
+            erasure.proof == self.erasure_proof(&erasure.user_id, erasure.ends_at)
+        });
+        Ok(all)
+    }
+
+    fn erasure_proof(&self, user: &str, ends_at: i64) -> String {
+        self.keys.stamp("erasure", &[user], ends_at).expose().into()
     }
 }

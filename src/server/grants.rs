@@ -116,11 +116,16 @@ impl App {
         }
         let sooner = expires_at.filter(|_| expires_at != grant.expires_at);
         let until = sooner.map(|end| format!(", to end at {}", timestamp(end))).unwrap_or_default();
+        let is_bounded = access
+            .scopes()
+            .map(Scope::resource)
+            .any(|name| access.bounds(name) != grant.access.bounds(name));
+        let fewer = if is_bounded { ", to fewer records" } else { "" };
         let record = Record {
             scope: access.scope_list().into(),
             fields: manifest.shared_fields(&access).into_iter().map(Into::into).collect(),
             manifest: manifest.version().into(),
-            reason: format!("narrowed by {by}{until}").into(),
+            reason: format!("narrowed by {by}{fewer}{until}").into(),
             ..grant.named_in(self.record(Event::Narrowing, Outcome::Allowed, trace))
         };
         let lost =
@@ -130,7 +135,17 @@ impl App {
         let left =
             Grant { access: Json(access.clone()), declined, expires_at, changes, ..grant.clone() };
         let ending = sooner.and_then(|end| Notice::of_ending(&grant.id, now, end));
-        Some(Write::narrow_grant(&left, now).telling(ending).record(&record))
+        let is_lost = |scope: &Scope| {
+            grant.access.has_scope(scope.as_str()) && !access.has_scope(scope.as_str())
+        };
+        let lost = manifest
+            .actions()
+            .iter()
+            .filter(|action| action.may_ask() && action.scope.iter().any(is_lost));
+        let write = lost.fold(Write::narrow_grant(&left, now), |write, action| {
+            write.ending_approvals(&grant.id, &action.name)
+        });
+        Some(write.telling(ending).record(&record))
     }
 
     fn revocation(&self, grant: &Grant, reason: &str, trace: TraceId) -> Write {

@@ -18,10 +18,10 @@ async fn by_keyboard_the_preview_follows_the_boxes_and_a_rule_narrows_the_live_t
         browser.shows("An agent is asking", "login").await;
         browser.tab_to("Name").await;
         browser.press(&format!("alice{}{PASSWORD}{}", Key::Tab, Key::Enter)).await;
-        browser.text_once("location 12 Mill Lane attendees.email withheld").await;
+        browser.text_once("location 12 Mill Lane attendees › email withheld").await;
         browser.tab_to("Where you will be").await;
         browser.press(&format!(" {} ", Key::Tab)).await;
-        browser.text_once("location withheld attendees.email reception@dentist.example").await;
+        browser.text_once("location withheld attendees › email reception@dentist.example").await;
         browser.tab_to("Allow").await;
         browser.press(&Key::Enter).await;
 
@@ -38,7 +38,7 @@ async fn by_keyboard_the_preview_follows_the_boxes_and_a_rule_narrows_the_live_t
         browser.press(&Key::Enter).await;
         second.await;
         assert_eq!(service.fields(&token).await, ["attendees", "end", "id", "start"]);
-        browser.text_once("narrowed one grant").await;
+        browser.text_once("narrowed or ended one grant").await;
     })
     .await;
 }

@@ -74,6 +74,7 @@ async fn tour(language: Language) {
         ("account", "/account".into(), "1 refused", "1 次被拒"),
         ("grant", grant(&token), "Narrow this grant", "收窄此授权"),
         ("grant-spending", grant(&limited), "Change the limits", "更改限额"),
+        ("limits", grant(&limited) + "/limits", "Save limits", "保存限额"),
         (
             "activity",
             format!("/account/activity?agent={}", alice.agent),
@@ -102,6 +103,11 @@ async fn tour(language: Language) {
         browser.tab_to(pick("Name", "用户名")).await;
         browser.press(&format!("alice\u{e004}{PASSWORD}\u{e007}")).await;
         browser.text_once("Shopper").await;
+        browser.open(&world.url(&format!("/device?user_code={}", codes.text("user_code")))).await;
+        browser.click(pick("Continue", "继续")).await;
+        browser
+            .shows(pick("whoever has the device", "那台设备的持有者"), &name("device-consent"))
+            .await;
         for (page, path, english, chinese) in &pages {
             let policy = alice.open(path).await.header("content-security-policy").to_owned();
             assert!(

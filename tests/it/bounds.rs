@@ -198,10 +198,10 @@ async fn the_user_sees_what_the_agent_proposes_and_can_only_narrow_it() {
 #[tokio::test]
 async fn the_user_can_set_bounds_and_a_mistake_in_them_loses_no_choice() {
     let world = world().await;
+    let page = world.alice.asked(&[("scope", "events:read")]).await;
     let tokens = world.alice.allow("events:read", &[], &[], &[("ids:events", " a ,b c,, ")]).await;
     assert_eq!(tokens.json()["authorization_details"][0]["only"], json!({ "ids": ["a", "b c"] }));
 
-    let page = world.alice.asked(&[("scope", "events:read")]).await;
     for (from, cause) in
         [("2027-03-05", "ends before it starts"), ("05/03/2027", "year, month and day")]
     {

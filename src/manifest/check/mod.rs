@@ -16,7 +16,7 @@ use super::route::Routes;
 use super::{
     Changes, FieldPath, Label, MAX_MANIFEST_BYTES, Manifest, Mistake, Mistakes, Param, ScopeInfo,
 };
-use crate::protocol::{Language, Scope, excerpt, jose};
+use crate::protocol::{Language, Scope, excerpt, jose, visible};
 
 const MAX_REPORTED: usize = 50;
 
@@ -154,7 +154,7 @@ impl Checker {
     }
 
     fn label(&mut self, written: &file::Label) -> Label {
-        self.wordings(written, Self::words)
+        self.wordings(written, |checker, text| visible(&checker.words(text)))
     }
 
     /// What `read` makes of the text in each language.

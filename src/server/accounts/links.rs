@@ -21,12 +21,20 @@ impl App {
         format!("{}?{query}", self.issuer.join("/password"))
     }
 
+    /// What has a link mailed to `user`, unless their links are ended first.
+    pub(in crate::server) fn mailing_link(&self, user: &User, end: i64) -> Write {
+        let job = Job::Link { user: user.id.clone(), salt: user.link_salt.clone(), end };
+        Write::default().queuing(Some(&user.id), self.clock.seconds(), &job)
+    }
+
     /// The user whose link this is, if it still works.
     pub(in crate::server) async fn linked_user(
         &self,
         id: &str,
         token: &str,
     ) -> Result<User, Setback> {
+        // A link is often copied with the end of its sentence.
+        let token = token.trim_end_matches(['.', ',', ')', '>', '。', ' ']);
         let is_theirs = |user: &User| {
             let parts = [&*user.id, &user.link_salt];
             let end = self.keys.check_stamp("password", &parts, token, self.clock.seconds());
@@ -40,8 +48,8 @@ impl App {
         let (user, now) = (self.store.user_named(name).await?, self.clock.seconds());
         let subject = Hash::of(self.keys.derive("forgot", User::login(name).as_bytes()));
         let mut write = Write::attempt(&subject, MAX_MAILS, now, HOUR);
-        if let Some(User { id, .. }) = user {
-            write = write.queuing(Some(&id), now, &Job::Link { user: id.clone(), end: now + HOUR });
+        if let Some(user) = user {
+            write = write.and(self.mailing_link(&user, now + HOUR));
         }
         self.store.commit(write).await.map(drop)
     }
@@ -59,7 +67,10 @@ impl App {
             error => error.into(),
         })?;
         let record = self.account_record(user, "password", browser.trace);
-        let write = Write::set_password(user, &hash).ending_sessions(&user.id, kept);
+        // Whoever had the old password may have added a passkey.
+        let write =
+            Write::set_password(user, &hash).pausing_passkeys(&user.id, self.clock.seconds());
+        let write = write.ending_sessions(&user.id, kept);
         if !self.store.commit(write.record(&record)).await? {
             return Err(Setback::Told("link-dead"));
         }

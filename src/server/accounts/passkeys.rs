@@ -22,7 +22,9 @@ use super::{Browser, Cookies, Method, Session};
 use crate::protocol::audit::Signature;
 use crate::protocol::{Material, Once, jose, random_id};
 use crate::server::error::Setback;
+use crate::server::notices::Job;
 use crate::server::store::{Json, Passkey, User, Write};
+use crate::server::words::Locale;
 use crate::server::{App, Error};
 
 /// How long a page's challenge works, in seconds.
@@ -86,7 +88,8 @@ impl Passkeys<'_> {
             Credential { attestation: ParsedAttestation::default(), ..check().ok_or(FAILED)? };
         let (id, user_id) = (BASE64.encode(&credential.cred_id), user.id.clone());
         let mut record = app.account_record(user, "passkey add", browser.trace);
-        record.reason = format!("the passkey {id}").into();
+        let key = public_key(&credential).ok_or(FAILED)?.thumbprint();
+        record.reason = format!("the passkey {id}, whose key has the thumbprint {key}").into();
         let passkey = Passkey {
             id,
             user_id,
@@ -94,9 +97,18 @@ impl Passkeys<'_> {
             credential: Json(credential),
             created_at: now,
             used_at: None,
+            paused_at: None,
         };
         let write = Write::use_up(vec![once]).adding_passkey(&passkey);
-        let write = write.noting_passkey(&session.login.hash, now).record(&record);
+        let mut write = write.noting_passkey(&session.login.hash, now).record(&record);
+        if let Some(to) = user.email.clone().filter(|_| app.post.has_mail()) {
+            let [subject, text] = Locale::of_user(user, now).mail("mail-passkey", |phrase| {
+                phrase
+                    .with("brand", &app.brand.name)
+                    .with("link", &app.issuer.join("/account/security"))
+            });
+            write = write.queuing(Some(&user.id), now, &Job::Mail { to, subject, text });
+        }
         app.store.commit(write).await?.then_some(()).ok_or(FAILED)
     }
 
@@ -117,6 +129,9 @@ impl Passkeys<'_> {
         let user = app.store.user(&passkey.user_id).await?.ok_or(FAILED)?;
         if user.login.is_none() {
             return Err(Setback::Told("passkey-not-for-login"));
+        }
+        if passkey.paused_at.is_some() {
+            return Err(Setback::Told("passkey-paused"));
         }
         let used = Write::default().using_passkey(&passkey, app.clock.seconds());
         Session::start(app, &user, Method::Passkey, browser, Some(once), used).await

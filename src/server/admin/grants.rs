@@ -73,6 +73,11 @@ impl Admin<'_> {
             Some(user) => self.find(user).await?.id,
             None => String::new(),
         };
+        if let Some(id) = agent
+            && self.app.store.agent(id).await?.is_none()
+        {
+            return Err(Error::Unknown(format!("there is no agent with the id `{}`", excerpt(id))));
+        }
         let grants = self.app.store.grants_after(after, &user, agent.unwrap_or_default()).await?;
         Ok(grants
             .into_iter()

@@ -71,8 +71,11 @@ pub(super) fn readable<'a>(what: &str, text: &'a str) -> Result<&'a str, Error> 
     // Characters that turn text around could pass one name off as another.
     let hidden =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !(1..=200).contains(&text.chars().count()) || text.contains(hidden) {
-        let why = format!("{what} must be 1 to 200 characters, none of them a control character");
+    let is_legible = crate::protocol::visible(text).contains(char::is_alphanumeric);
+    if !is_legible || text.chars().count() > 200 || text.contains(hidden) {
+        let why = format!(
+            "{what} must be 1 to 200 characters, with a letter or a digit and no control character"
+        );
         return Err(Error::Invalid(why));
     }
     Ok(text)

@@ -5,12 +5,11 @@ use serde::Serialize;
 
 use super::{Admin, readable};
 use crate::protocol::audit::Record;
-use crate::protocol::{excerpt, random_id};
+use crate::protocol::{excerpt, random_id, visible};
 use crate::server::agents::AGENT_PREFIX;
 use crate::server::grants::DAY;
-use crate::server::notices::{self, Job};
 use crate::server::store::{User, Write};
-use crate::server::{Error, words};
+use crate::server::{Error, notices};
 
 /// Someone who approves.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
@@ -117,12 +116,11 @@ impl Admin<'_> {
         }
         let end = now + if user.password.is_empty() { 7 * DAY } else { DAY };
         let mailed = user.email.is_some() && self.app.post.has_mail();
-        let mut write = Write::default().ending_links(&user.id);
-        if mailed {
-            write = write.queuing(Some(&user.id), now, &Job::Link { user: user.id.clone(), end });
-        }
-        self.change(&user, "user reset", write).await?;
+        self.change(&user, "user reset", Write::default().ending_links(&user.id)).await?;
         let user = self.find(&format!("{}{}", User::BY_ID, user.id)).await?;
+        if mailed {
+            self.app.store.commit(self.app.mailing_link(&user, end)).await?;
+        }
         let (link, expires_at) = (self.app.password_link(&user, end), Timestamp::from_second(end));
         Ok(PasswordLink { id: user.id, link, expires_at: expires_at.unwrap_or_default(), mailed })
     }
@@ -174,7 +172,13 @@ impl Admin<'_> {
     pub(super) async fn find(&self, user: &str) -> Result<User, Error> {
         let (store, user) = (&self.app.store, user.trim());
         let unknown = || {
-            Error::Unknown(format!("there is no user named `{}`, or with that id", excerpt(user)))
+            Error::Unknown(match user.strip_prefix(User::BY_ID) {
+                Some(id) => format!("no user has the id `{}`", excerpt(id)),
+                None => format!(
+                    "there is no user named `{}`, or with that id; a removed user or a provider's goes by the id in `hallpass user list`",
+                    excerpt(user)
+                ),
+            })
         };
         let found = match user.strip_prefix(User::BY_ID) {
             _ if user.contains('\0') => (None, None),
@@ -225,7 +229,7 @@ impl Admin<'_> {
 }
 
 pub(in crate::server) fn check_user_id(id: &str) -> Result<(), Error> {
-    let why = if !(1..=300).contains(&id.len()) || id.trim() != id || words::visible(id) != id {
+    let why = if !(1..=300).contains(&id.len()) || id.trim() != id || visible(id) != id {
         "a user's id must be 1 to 300 bytes of visible text, with no space around it".into()
     } else if id.starts_with(AGENT_PREFIX) {
         // RFC 9700 §4.15: a token's `sub` must never be mistaken for the other kind.

@@ -150,7 +150,7 @@ impl Walk<'_> {
                 }
                 match self.app.signed_terms(&record).await? {
                     Some(terms) if terms.holds => self.found.signed_approvals += 1,
-                    Some(_) if !self.app.store.is_being_erased(&record.user).await? => {
+                    Some(_) if !self.app.is_being_erased(&record.user).await? => {
                         self.fault(Fault::Terms { position });
                     }
                     _ => {}

@@ -10,7 +10,7 @@ use http::StatusCode;
 
 use super::FromGuard;
 use crate::protocol::ErrorCode::{InvalidRequest, TemporarilyUnavailable};
-use crate::protocol::audit::{Event, Record};
+use crate::protocol::audit::{Event, Outcome, Record};
 use crate::protocol::feed::AUDIT_PATH;
 use crate::protocol::{ErrorBody, Scope, TraceId, excerpt};
 use crate::server::audit::Entry;
@@ -87,7 +87,7 @@ pub(in crate::server) async fn deliver(
 async fn erased_among(app: &App, records: &[(i64, Record<'_>)]) -> Result<HashSet<String>, Error> {
     // A guard accepts no token long after its grant has ended, but it names any that it refuses.
     let earliest = records.iter().map(|(_, record)| record.time.as_second()).min().unwrap_or(0);
-    let refused = records.iter().filter(|(_, record)| record.status == Some(401));
+    let refused = records.iter().filter(|(_, record)| record.outcome == Outcome::Refused);
     let refused: HashSet<_> = refused.map(|(_, record)| &*record.grant).collect();
     let mut erased = HashSet::from_iter(app.store.erased_grants(earliest - 10 * 60, "").await?);
     for grant in refused.into_iter().filter(|grant| !grant.is_empty()) {

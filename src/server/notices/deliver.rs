@@ -61,8 +61,8 @@ impl App {
                     .commit(Write::end_job(&due.id).and(self.deliveries(notice).await?))
                     .await;
             }
-            Job::Link { user, end } => {
-                let sent = match self.link_mail(user, *end).await? {
+            Job::Link { user, salt, end } => {
+                let sent = match self.link_mail(user, salt, *end).await? {
                     Some([to, subject, text]) => {
                         self.post.send_mail(&due.id, &to, &subject, &text).await
                     }

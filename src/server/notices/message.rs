@@ -61,10 +61,11 @@ impl App {
     pub(super) async fn link_mail(
         &self,
         user: &str,
+        salt: &str,
         end: i64,
     ) -> Result<Option<[String; 3]>, Error> {
         let user = self.store.user(user).await?;
-        let user = user.filter(|user| user.disabled_at.is_none() && self.clock.seconds() < end);
+        let user = user.filter(|user| user.link_salt == salt && self.clock.seconds() < end);
         Ok(user.and_then(|user| {
             let t = Locale::of_user(&user, self.clock.seconds());
             let id = if user.password.is_empty() { "mail-invitation" } else { "mail-reset" };

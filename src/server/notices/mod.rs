@@ -56,6 +56,7 @@ pub(super) enum Job {
     /// A link that sets a password. It is made when it is sent, so that none is stored.
     Link {
         user: String,
+        salt: String,
         end: i64,
     },
 }

@@ -130,10 +130,21 @@ impl Asked {
         }
     }
 
-    /// Whether `scope` starts ticked. One that the agent did not name must change nothing.
-    pub fn proposes(&self, scope: &Scope) -> bool {
-        let info = self.service.manifest.scopes.get(scope);
-        self.wanted.names(scope) || info.is_some_and(|info| info.changes == Changes::None)
+    /// What starts ticked. A scope that the agent did not name must change nothing, and a detail
+    /// that it did not name must not have been withheld the `last` time.
+    pub fn proposed(&self, last: Option<&Access>) -> Access {
+        let mut proposed = self.service.manifest.access(
+            |scope, info| self.wanted.names(scope) || info.changes == Changes::None,
+            |detail| !detail.sensitive,
+        );
+        let decided: BTreeSet<_> =
+            last.iter().flat_map(|last| last.scopes()).map(Scope::resource).collect();
+        proposed.retain_details(|resource, name| {
+            !decided.contains(resource)
+                || last.is_some_and(|last| last.has_detail(resource, name))
+                || self.wanted.names_detail(resource, name)
+        });
+        proposed
     }
 }
 

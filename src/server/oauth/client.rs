@@ -176,7 +176,11 @@ impl App {
     ) -> Result<(), Failure> {
         let is_passing =
             matches!(refusal.code, TemporarilyUnavailable | AuthorizationPending | SlowDown);
-        if !is_passing && !record.agent.is_empty() {
+        if is_passing || record.agent.is_empty() {
+            return Ok(());
+        }
+        // A copy of a grant can outlive its user's erasure, and must not name them again.
+        if record.grant.is_empty() || self.store.grant(&record.grant).await?.is_some() {
             self.store.commit(Write::default().record(&record.because(refusal))).await?;
         }
         Ok(())

@@ -50,6 +50,14 @@ impl Wanted {
         self.scopes.contains_key(scope)
     }
 
+    /// The same for a detail.
+    pub fn names_detail(&self, resource: &str, name: &str) -> bool {
+        self.resources
+            .get(resource)
+            .and_then(Option::as_ref)
+            .is_some_and(|named| named.contains(name))
+    }
+
     /// The scopes that the request names.
     pub fn scopes(&self) -> impl Iterator<Item = &Scope> {
         self.scopes.keys()

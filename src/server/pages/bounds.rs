@@ -35,7 +35,9 @@ impl BoundsChoice<'_> {
             let moment = |text: &str| {
                 let day = text
                     .parse::<Date>()
-                    .ok()?
+                    .ok()
+                    // A browser sends a year of two digits as it was typed.
+                    .filter(|day| day.year() >= 1000)?
                     .checked_add(jiff::Span::new().days(days_later))
                     .ok()?;
                 Some(Moment { at: self.zone().to_timestamp(day.into()).ok()?, offset: self.zone() })
@@ -50,8 +52,11 @@ impl BoundsChoice<'_> {
                 Some(ids.filter(|id| !id.is_empty()).map(str::to_owned).collect())
             }
         };
-        let bounds =
-            Bounds { from: start_of("from", 0)?, until: start_of("to", 1)?, ids }.and(self.asked);
+        let typed = Bounds { from: start_of("from", 0)?, until: start_of("to", 1)?, ids };
+        let bounds = typed.and(self.asked);
+        if typed.fault().is_none() && bounds.fault().is_some() {
+            return Err(self.t.say("fault-outside"));
+        }
         bounds
             .fault()
             .map_or(Ok(bounds), |cause| Err(self.t.say("fault-bounds").with("cause", cause)))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::bounds::period;
-use super::limits;
+use super::limits::{self, LimitsChoice};
 use super::spending::{Balance, Line};
 use super::sub_agents::SubAgent;
 use crate::Manifest;
@@ -70,6 +70,11 @@ impl Card {
         self.status == GrantStatus::Active
     }
 
+    /// Whether it has any that its user could change.
+    pub fn has_limits(&self, t: &Locale) -> bool {
+        !LimitsChoice::all(t, &self.manifest, &self.grant.access, None).is_empty()
+    }
+
     /// Its scopes, its bounds and limits, the details that are shared, and those that are not.
     pub fn facts(&self, t: &Locale) -> [(&str, Vec<String>); 5] {
         let (access, mut shared, mut withheld) = (&self.grant.access, Vec::new(), Vec::new());
@@ -106,6 +111,6 @@ impl Card {
     }
 }
 
-pub(super) fn resources(grant: &Grant) -> IndexSet<&str> {
+fn resources(grant: &Grant) -> IndexSet<&str> {
     grant.access.scopes().map(Scope::resource).collect()
 }

@@ -6,7 +6,7 @@ use askama::Template;
 use indexmap::IndexMap;
 
 use super::bounds::BoundsChoice;
-use super::limits::LimitsChoice;
+use super::limits::{self, LimitsChoice};
 use super::preview::Preview;
 use crate::manifest::{Changes, Detail, Manifest, Mask, ScopeInfo};
 use crate::protocol::{Access, Scope};
@@ -115,10 +115,7 @@ impl<'a> Choices<'a> {
     /// What is on offer and was not allowed the last time, in words.
     pub fn news(&self) -> Vec<String> {
         let Some(last) = self.last else { return Vec::new() };
-        let mut news: Vec<_> = beyond(self.t, self.manifest, self.offered, last)
-            .into_iter()
-            .map(String::from)
-            .collect();
+        let mut news = Vec::new();
         let is_wider = |name: &&str| {
             self.offered.bounds(name).and(last.bounds(name)) != *self.offered.bounds(name)
         };
@@ -127,7 +124,17 @@ impl<'a> Choices<'a> {
                 != Ok(self.offered.limits(name))
         };
         news.extend(self.groups.keys().any(is_wider).then(|| self.t.say("news-records").plain()));
-        news.extend(self.groups.keys().any(is_looser).then(|| self.t.say("news-limits").plain()));
+        let old = self
+            .groups
+            .keys()
+            .filter(|name| is_looser(name))
+            .flat_map(|name| limits::words(self.t, self.manifest, last.limits(name)));
+        let old = Vec::from_iter(old).join("; ");
+        news.extend((!old.is_empty()).then(|| self.t.say("news-limits").with("old", &old).plain()));
+        // A long list is cut short, and these have boxes of their own to carry a mark.
+        news.extend(
+            beyond(self.t, self.manifest, self.offered, last).into_iter().map(String::from),
+        );
         news
     }
 

@@ -106,7 +106,10 @@ pub(super) async fn decide(mut visit: Visit) -> Page {
     let term = Term::named(visit.typed("term"));
     let term = term.ok_or_else(|| InvalidRequest.because("the form does not say for how long"))?;
     let offered = session.user.rules.leave(&request.asked.access, manifest);
-    let why = match choices(&visit, &request, &offered, true).chosen() {
+    let chosen = Choices::new(t, manifest, &offered, &offered, Some(params)).with_limits().chosen();
+    let why = match chosen
+        .and_then(|access| visit.check_skipping(&Access::default(), &access).map(|()| access))
+    {
         Ok(access) if access.is_empty() => return deny().await,
         Ok(_) if !session.user.rules.allow(term) => t.say("consent-too-long"),
         Ok(access) => {
@@ -166,6 +169,9 @@ pub(super) async fn show(visit: &Member, request: &Authorization, as_sent: bool)
     };
     let last = app.store.last_grant(&user.id, &request.agent.id, service.url.as_str()).await?;
     let offered = user.rules.leave(&request.asked.access, &service.manifest);
+    let (before, form) =
+        (last.as_ref().map(|grant| &*grant.access), as_sent.then_some(&visit.params));
+    let proposed = request.asked.proposed(before);
     let terms: Vec<_> = TERMS.iter().filter(|term| user.rules.allow(term)).collect();
     let sent = terms.iter().find(|term| as_sent && term.name == visit.typed("term"));
     Ok(visit.show(&ConsentPage {
@@ -182,23 +188,12 @@ pub(super) async fn show(visit: &Member, request: &Authorization, as_sent: bool)
             .is_some_and(|uri| is_loopback(&uri) || uri.scheme() != "https"),
         last: last.as_ref().map(|grant| (t.when(grant.created_at), grant.revoked_at.is_some())),
         ruled_out: super::choices::beyond(t, &service.manifest, &request.asked.access, &offered),
-        choices: choices(visit, request, &offered, as_sent)
-            .since(last.as_ref().map(|grant| &*grant.access)),
+        choices: Choices::new(t, &service.manifest, &offered, &proposed, form)
+            .with_limits()
+            .since(before),
         chosen_term: sent.map_or(TERMS[0].name, |term| term.name),
         terms,
     }))
-}
-
-fn choices<'a>(
-    visit: &'a Member,
-    request: &'a Authorization,
-    offered: &'a Access,
-    as_sent: bool,
-) -> Choices<'a> {
-    let (manifest, form) = (&*request.asked.service.manifest, as_sent.then_some(&visit.params));
-    let proposed =
-        manifest.access(|scope, _| request.asked.proposes(scope), |detail| !detail.sensitive);
-    Choices::new(&visit.t, manifest, offered, &proposed, form).with_limits()
 }
 
 fn query_of(address: &str) -> &str {

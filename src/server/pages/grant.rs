@@ -1,8 +1,9 @@
 //! One grant's own page: all that it allows and has done, and narrowing or revoking it.
 
 use askama::Template;
+use axum::response::Response;
 
-use super::card::{Card, resources};
+use super::card::Card;
 use super::choices::Choices;
 use super::limits::LimitsChoice;
 use super::problem::nothing_here;
@@ -14,7 +15,7 @@ use crate::protocol::audit::{Event, Outcome};
 use crate::server::grants::{TERMS, Term};
 use crate::server::params::Params;
 use crate::server::store::{Grant, Sought, Write};
-use crate::server::words::{self, Locale, Phrase};
+use crate::server::words::{self, Phrase};
 use crate::server::{Error, GrantStatus};
 
 const ON_A_PAGE: usize = 50;
@@ -28,20 +29,30 @@ struct GrantPage<'a> {
     /// Those that would end it sooner, counted from now.
     terms: Vec<&'a Term>,
     chosen_term: &'a str,
-    limits: Vec<(&'a str, LimitsChoice<'a>)>,
     story: Story,
 }
 
-/// The form that is shown again as it was sent.
-#[derive(Clone, Copy, PartialEq)]
-enum Sent {
-    Neither,
-    Narrowing,
-    Limits,
+#[derive(Template)]
+#[template(path = "grant_limits.html")]
+struct LimitsPage<'a> {
+    frame: Frame<'a>,
+    grant: &'a Grant,
+    manifest: &'a Manifest,
+    limits: Vec<(&'a str, LimitsChoice<'a>)>,
 }
 
 pub(super) async fn show(visit: Member) -> Page {
-    page(&visit, Sent::Neither).await
+    page(&visit, None).await
+}
+
+/// They have a page of their own: of two forms on one, saving either would drop the other's changes.
+pub(super) async fn show_limits(visit: Member) -> Page {
+    let (Member { app, t, params, .. }, grant) = (&visit, named(&visit).await?);
+    let manifest = app.registry.manifest(&app.store, &grant.manifest).await?;
+    let limits =
+        LimitsChoice::all(t, &manifest, &grant.access, visit.is_refused().then_some(params));
+    let limits = limits.into_iter().map(|(name, choice)| (name, choice.unfolded())).collect();
+    Ok(visit.show(&LimitsPage { frame: visit.frame(), grant: &grant, manifest: &manifest, limits }))
 }
 
 pub(super) async fn revoke(visit: Member) -> Page {
@@ -52,7 +63,7 @@ pub(super) async fn revoke(visit: Member) -> Page {
 
 pub(super) async fn narrow(mut visit: Member) -> Page {
     if Choices::is_redrawn(&visit.params) {
-        return page(&visit, Sent::Narrowing).await;
+        return page(&visit, Some(&visit.params)).await;
     }
     let (Member { app, t, params, browser, .. }, grant) = (&visit, named(&visit).await?);
     let manifest = app.registry.manifest(&app.store, &grant.manifest).await?;
@@ -67,23 +78,28 @@ pub(super) async fn narrow(mut visit: Member) -> Page {
             }
             Ok(app.narrowing(&grant, &manifest, &left, end, "the user", browser.trace))
         });
-    conclude(&mut visit, &grant, write, Sent::Narrowing).await
+    match conclude(&mut visit, &grant, write).await? {
+        Some(done) => Ok(done),
+        None => page(&visit, Some(&visit.params)).await,
+    }
 }
 
 pub(super) async fn change_limits(mut visit: Member) -> Page {
     let (Member { app, t, params, browser, .. }, grant) = (&visit, named(&visit).await?);
     let (manifest, mut access) =
         (app.registry.manifest(&app.store, &grant.manifest).await?, grant.access.0.clone());
-    let chosen =
-        limits(t, &manifest, &grant, Some(params)).iter().try_for_each(|(name, choice)| {
-            choice.chosen().map(|limits| access.set_limits(name, limits))
-        });
+    let chosen = LimitsChoice::all(t, &manifest, &grant.access, Some(params)).iter().try_for_each(
+        |(name, choice)| choice.chosen().map(|limits| access.set_limits(name, limits)),
+    );
     let record = grant.named_in(app.record(Event::Limits, Outcome::Allowed, browser.trace));
-    let write = chosen.map(|()| {
+    let write = chosen.and_then(|()| visit.check_skipping(&grant.access, &access)).map(|()| {
         (access != *grant.access)
             .then(|| Write::change_limits(&grant, &access, t.now).record(&record))
     });
-    conclude(&mut visit, &grant, write, Sent::Limits).await
+    match conclude(&mut visit, &grant, write).await? {
+        Some(done) => Ok(done),
+        None => show_limits(visit).await,
+    }
 }
 
 /// The user's own grant with this id.
@@ -91,31 +107,33 @@ pub(super) async fn own(visit: &Member, id: &str) -> Result<Option<Grant>, Error
     Ok(visit.app.store.grant(id).await?.filter(|grant| grant.user_id == visit.session.user.id))
 }
 
+/// Commits `write` and leads on, or else notes why the form is to be shown again.
 async fn conclude(
     visit: &mut Member,
     grant: &Grant,
     write: Result<Option<Write>, Phrase>,
-    sent: Sent,
-) -> Page {
+) -> Result<Option<Response>, Error> {
     let why = match write {
         Ok(write) => {
-            let is_live = grant.status(visit.t.now) == GrantStatus::Active;
+            let (is_live, done) = (
+                grant.status(visit.t.now) == GrantStatus::Active,
+                if write.is_some() { "saved" } else { "same" },
+            );
             if is_live && visit.app.store.commit(write.unwrap_or_default()).await? {
-                return Ok(visit.done(&format!("/account/grants/{}", grant.id), "saved"));
+                return Ok(Some(visit.done(&format!("/account/grants/{}", grant.id), done)));
             }
             visit.t.say("fault-meanwhile")
         }
         Err(why) => why,
     };
     visit.refuse_change(&why);
-    page(visit, sent).await
+    Ok(None)
 }
 
-async fn page(visit: &Member, sent: Sent) -> Page {
+async fn page(visit: &Member, form: Option<&Params>) -> Page {
     let (Member { app, t, .. }, skip) = (visit, visit.number::<u32>("skip").unwrap_or(0));
     let card = Card::new(app, t, named(visit).await?, skip.into(), ON_A_PAGE).await?;
     let Card { grant, manifest, .. } = &card;
-    let form = |own| (sent == own).then_some(&visit.params);
     let is_sooner = |term: &&Term| {
         term.seconds.is_some_and(|seconds| grant.expires_at.is_none_or(|end| t.now + seconds < end))
     };
@@ -127,22 +145,11 @@ async fn page(visit: &Member, sent: Sent) -> Page {
     Ok(visit.show(&GrantPage {
         frame: visit.frame(),
         card: &card,
-        choices: Choices::new(t, manifest, &grant.access, &grant.access, form(Sent::Narrowing)),
+        choices: Choices::new(t, manifest, &grant.access, &grant.access, form),
         terms: TERMS.iter().filter(is_sooner).collect(),
         chosen_term: visit.typed("term"),
-        limits: limits(t, manifest, grant, form(Sent::Limits)),
         story: Story::of(app, t, &sought, ON_A_PAGE).await?,
     }))
-}
-
-fn limits<'a>(
-    t: &'a Locale,
-    manifest: &'a Manifest,
-    grant: &'a Grant,
-    form: Option<&'a Params>,
-) -> Vec<(&'a str, LimitsChoice<'a>)> {
-    let choice = |name| (name, LimitsChoice::new(t, manifest, &grant.access, name, form));
-    resources(grant).into_iter().map(choice).filter(|(_, choice)| choice.is_offered()).collect()
 }
 
 async fn named(visit: &Member) -> Result<Grant, Problem> {

@@ -6,7 +6,7 @@ use askama::Template;
 
 use crate::Manifest;
 use crate::manifest::{Action, Approval, TermSource};
-use crate::protocol::{Access, Amount, Limits, Measure, Period};
+use crate::protocol::{Access, Amount, Limits, Measure, Period, Scope};
 use crate::server::params::Params;
 use crate::server::words::{Locale, Phrase, visible};
 
@@ -22,6 +22,7 @@ pub(super) struct LimitsChoice<'a> {
     current: &'a Limits,
     /// The form as it was sent, when it is shown again.
     form: Option<&'a Params>,
+    is_unfolded: bool,
 }
 
 impl<'a> LimitsChoice<'a> {
@@ -39,11 +40,36 @@ impl<'a> LimitsChoice<'a> {
             (action.changes || action.may_ask()) && action.approval != Approval::PersonOnly
         };
         let actions = manifest.actions_of(name).filter(is_allowed).filter(acts).collect();
-        Self { t, manifest, name, actions, current: access.limits(name), form }
+        Self {
+            t,
+            manifest,
+            name,
+            actions,
+            current: access.limits(name),
+            form,
+            is_unfolded: form.is_some(),
+        }
+    }
+
+    /// For each resource of `access` that has anything to choose.
+    pub fn all(
+        t: &'a Locale,
+        manifest: &'a Manifest,
+        access: &'a Access,
+        form: Option<&'a Params>,
+    ) -> Vec<(&'a str, Self)> {
+        let names: BTreeSet<_> = access.scopes().map(Scope::resource).collect();
+        let all = names.into_iter().map(|name| (name, Self::new(t, manifest, access, name, form)));
+        all.filter(|(_, choice)| choice.is_offered()).collect()
+    }
+
+    /// Has its form start unfolded.
+    pub fn unfolded(self) -> Self {
+        Self { is_unfolded: true, ..self }
     }
 
     /// Whether there is anything to choose.
-    pub fn is_offered(&self) -> bool {
+    fn is_offered(&self) -> bool {
         !self.actions.is_empty()
     }
 
@@ -104,9 +130,9 @@ impl<'a> LimitsChoice<'a> {
     }
 
     fn can_skip(&self) -> bool {
-        self.actions
-            .iter()
-            .any(|action| action.is_irreversible && action.approval != Approval::Always)
+        self.actions.iter().any(|action| {
+            action.is_irreversible && action.approval != Approval::Always && !action.needs_passkey
+        })
     }
 
     fn asks_when_over(&self) -> bool {
@@ -198,6 +224,10 @@ pub(super) fn amount(t: &Locale, typed: &str, measure: Option<&Measure>) -> Resu
     let measure = measure.ok_or_else(|| t.say("fault-no-currency"))?;
     let symbol =
         measure.currency().map(|currency| currency.symbol().to_string()).unwrap_or_default();
+    // A Chinese input method types digits and marks at full width.
+    let narrow =
+        |c| if ('！'..='～').contains(&c) { char::from((c as u32 - 0xfee0) as u8) } else { c };
+    let typed: String = typed.chars().map(narrow).collect();
     let text = typed
         .to_lowercase()
         .replace(&measure.as_str().to_lowercase(), "")

@@ -79,7 +79,7 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/account", get(account::show).post(account::revoke_all))
         .route("/account/grants/{id}", get(grant::show))
         .route("/account/grants/{id}/narrow", get(grant::show).post(grant::narrow))
-        .route("/account/grants/{id}/limits", get(grant::show).post(grant::change_limits))
+        .route("/account/grants/{id}/limits", get(grant::show_limits).post(grant::change_limits))
         .route("/account/grants/{id}/revoke", get(grant::show).post(grant::revoke))
         .route("/account/activity", get(activity::show))
         .route("/account/activity.csv", get(export::csv))

@@ -110,12 +110,12 @@ fn set_zone(visit: &Member) -> Change {
 
 fn set_email(visit: &Member) -> Change {
     let (Member { app, t, session, .. }, user) = (visit, &visit.session.user);
-    let Some(typed) = visit.params.get("email") else { return Ok(use_address(visit, None)) };
-    let to = address(typed).ok_or_else(|| t.say("fault-address"))?;
-    // The address can reset a local account's password.
-    if user.login.is_some() && !session.is_fresh(t.now) {
+    // The address gets the warnings, and can reset a local account's password.
+    if !session.is_fresh(t.now) {
         return Err(t.say("fault-not-fresh"));
     }
+    let Some(typed) = visit.params.get("email") else { return Ok(use_address(visit, None)) };
+    let to = address(typed).ok_or_else(|| t.say("fault-address"))?;
     let proof = app.keys.stamp("email", &[&user.id, &to], t.now + DAY);
     let url = app.issuer.join(&link(HERE, &[("email", &to), ("proof", proof.expose())]));
     let [subject, text] = t.mail("mail-confirm", |phrase| phrase.with("link", &url));

@@ -52,8 +52,9 @@ impl<'a> Preview<'a> {
         let text = |value: &Value| {
             words::short(&value.as_str().map_or_else(|| value.to_string(), String::from), MAX_VALUE)
         };
-        let rows =
-            whole.keys().map(|field| (field.replace("[*]", ""), received.get(field).map(text)));
+        let rows = whole.keys().map(|field| {
+            (field.replace("[*]", "").replace('.', " › "), received.get(field).map(text))
+        });
         Some(Self { t, resource, rows: rows.collect() })
     }
 }

@@ -114,6 +114,7 @@ async fn change_passkeys(visit: &Member, change: &str) -> Result<&'static str, S
             let reason = format!("the passkey {id}").into();
             (
                 Write::remove_passkey(&user.id, id)
+                    .ending_sessions(&user.id, Some(&session.login.hash))
                     .record(&Record { reason, ..record("passkey remove") }),
                 "passkey-last",
             )
@@ -131,6 +132,10 @@ async fn change_passkeys(visit: &Member, change: &str) -> Result<&'static str, S
 }
 
 impl SecurityPage<'_> {
+    fn is_any_paused(&self) -> bool {
+        self.passkeys.iter().any(|passkey| passkey.paused_at.is_some())
+    }
+
     fn how(&self, login: &Login) -> Phrase {
         match login.method.strip_prefix(Method::PROVIDER) {
             Some(name) => self.frame.t.say("method-provider").naming("name", name),

@@ -1,6 +1,6 @@
 //! A user's audit records, in plain sentences.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -227,21 +227,19 @@ fn received<'a>(
         action.iter().flat_map(|action| &action.records).map(|records| &*records.resource)
     {
         // A field of another resource than the action's own is named with it.
-        let is_own = action.and_then(Action::resource) == Some(resource);
-        let was_sent = |path: &str| {
-            fields.iter().any(|field| {
-                if is_own { field == path } else { *field == format!("{resource}:{path}") }
-            })
+        let prefix = if action.and_then(Action::resource) == Some(resource) {
+            String::new()
+        } else {
+            format!("{resource}:")
         };
+        let sent: HashSet<_> =
+            fields.iter().filter_map(|field| field.strip_prefix(&prefix)).collect();
+        // A field that is masked belongs to two details, and the grant says which.
+        let masks = manifest.details(resource).filter(|(_, detail)| detail.mask.is_some());
+        let masked: HashSet<_> = masks.flat_map(|(_, detail)| &detail.fields).collect();
         for (name, detail) in manifest.details(resource) {
-            // A field that is masked belongs to two details, and the grant says which.
-            let is_masked = |path| {
-                manifest
-                    .details(resource)
-                    .any(|(_, other)| other.mask.is_some() && other.fields.contains(path))
-            };
-            let mut sent = detail.fields.iter().filter(|path| was_sent(path.as_str()));
-            if sent.any(|path| !is_masked(path) || grant.access.has_detail(resource, name)) {
+            let mut own = detail.fields.iter().filter(|path| sent.contains(path.as_str()));
+            if own.any(|path| !masked.contains(path) || grant.access.has_detail(resource, name)) {
                 labels.insert(t.label(&detail.label));
             }
         }

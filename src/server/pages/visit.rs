@@ -9,7 +9,7 @@ use http::{Method, StatusCode};
 
 use super::problem::forged;
 use super::{Problem, go_to, link, login, render};
-use crate::protocol::{Refusal, Scope, TraceId};
+use crate::protocol::{Access, Refusal, Scope, TraceId};
 use crate::server::App;
 use crate::server::accounts::{Browser, Session, cookies};
 use crate::server::error::Setback;
@@ -112,6 +112,17 @@ impl Member {
     pub(super) fn check_form(&self) -> Result<(), Refusal> {
         let sent = Hash::of(self.typed("form_token"));
         if sent == self.session.form_token.hash() { Ok(()) } else { Err(forged()) }
+    }
+
+    /// Not being asked any more would be a way round the passkey that the user requires.
+    pub(super) fn check_skipping(&self, before: &Access, after: &Access) -> Result<(), Phrase> {
+        let is_new = |name| after.limits(name).skip_approval && !before.limits(name).skip_approval;
+        let needs_proof =
+            self.session.user.needs_passkey() && after.scopes().map(Scope::resource).any(is_new);
+        if needs_proof && !self.session.is_fresh(self.t.now) {
+            return Err(self.t.say("fault-skip-passkey"));
+        }
+        Ok(())
     }
 }
 

@@ -24,11 +24,15 @@ const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = W
                             PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; \
                             PRAGMA secure_delete = ON";
 
+/// Deleted rows stay in the write-ahead log until it is emptied.
+const SQLITE_SCRUB: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
+
 /// An open, migrated database whose keys are not loaded yet.
 pub(in crate::server) struct Connections {
     readers: AnyPool,
     /// Its own connection, so that no number of readers can starve it.
     writer: AnyPool,
+    scrub: Option<&'static str>,
 }
 
 impl Connections {
@@ -55,7 +59,7 @@ impl Connections {
                 .after_connect(move |connection, _| Box::pin(set_up(connection, setup)))
                 .connect_lazy_with(options.clone())
         };
-        Ok(Self { readers: pool(readers), writer: pool(1) })
+        Ok(Self { readers: pool(readers), writer: pool(1), scrub: setup.and(Some(SQLITE_SCRUB)) })
     }
 
     pub async fn has_keys(&self) -> Result<bool, Error> {
@@ -91,7 +95,7 @@ impl Connections {
     pub fn start(self, chain: Arc<Chain>, clock: Clock, tasks: &mut JoinSet<()>) -> Store {
         let ((writes, jobs), feed) = (mpsc::channel(1024), watch::Sender::new(0));
         tasks.spawn(Writer::new(self.writer, chain, clock, feed.clone()).run(jobs));
-        Store { pool: self.readers, writes, feed }
+        Store { pool: self.readers, writes, feed, scrub: self.scrub }
     }
 }
 

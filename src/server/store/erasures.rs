@@ -11,6 +11,8 @@ pub(in crate::server) struct Erasure {
     pub searched: i64,
     /// When no request of theirs can still be in progress.
     pub ends_at: i64,
+    /// The server's word that it was asked for.
+    pub proof: String,
 }
 
 const DELETIONS: [&str; 11] = [
@@ -29,13 +31,17 @@ const DELETIONS: [&str; 11] = [
 
 impl Store {
     pub async fn erasures(&self) -> Result<Vec<Erasure>, Error> {
-        let sql = "SELECT user_id, searched, ends_at FROM erasures ORDER BY ends_at";
+        let sql = "SELECT user_id, searched, ends_at, proof FROM erasures
+                   WHERE NOT EXISTS (SELECT 1 FROM users WHERE id = user_id) ORDER BY ends_at";
         Ok(sqlx::query_as(sql).fetch_all(&self.pool).await?)
     }
 
-    pub async fn is_being_erased(&self, user: &str) -> Result<bool, Error> {
-        let query = sqlx::query("SELECT user_id FROM erasures WHERE user_id = $1");
-        Ok(query.bind(user).fetch_optional(&self.pool).await?.is_some())
+    /// Takes what was deleted out of the database's files, as far as it can be.
+    pub async fn scrub(&self) -> Result<(), Error> {
+        if let Some(sql) = self.scrub {
+            sqlx::query(sql).execute(&self.pool).await?;
+        }
+        Ok(())
     }
 
     /// The grants that were erased since `time`, and `grant` if it ever was.
@@ -48,11 +54,11 @@ impl Store {
 impl Write {
     /// Deletes the user and ends their tokens. Fails its condition if there is no such user.
     pub fn erase_user(erasure: &Erasure, now: i64) -> Self {
-        let note = "INSERT INTO erasures (user_id, searched, ends_at) SELECT id, $2, $3 FROM users WHERE id = $1";
+        let note = "INSERT INTO erasures (user_id, searched, ends_at, proof) SELECT id, 0, $2, $3 FROM users WHERE id = $1";
         let grants = "INSERT INTO erased_grants (id, erased_at) SELECT id, $2 FROM grants WHERE user_id = $1";
         let user = &erasure.user_id;
         let write = Self::default()
-            .only_if(note, [user.into(), erasure.searched.into(), erasure.ends_at.into()])
+            .only_if(note, [user.into(), erasure.ends_at.into(), (&erasure.proof).into()])
             .run(grants, [user.into(), now.into()]);
         let write = DELETIONS.into_iter().fold(write, |write, sql| write.run(sql, [user.into()]));
         write.tell_grants_erased(now)

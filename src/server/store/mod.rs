@@ -56,6 +56,8 @@ pub(super) struct Store {
     writes: mpsc::Sender<writer::Job>,
     /// The last feed entry that is known to be committed.
     feed: watch::Sender<i64>,
+    /// What takes deleted rows out of the files, where the database has such a command.
+    scrub: Option<&'static str>,
 }
 
 /// The counters that every write moves in commit order.

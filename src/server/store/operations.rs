@@ -145,7 +145,8 @@ impl Reader<'_> {
     pub async fn unanswered(&mut self, user: &str, now: i64) -> Result<Vec<Operation>, Error> {
         let query = sqlx::query_as(operations!(
             "WHERE user_id = $1 AND expires_at > $2 AND state IN ('waiting', 'declined', 'replaced')
-               AND EXISTS (SELECT 1 FROM grants WHERE grants.id = grant_id AND revoked_at IS NULL) ORDER BY expires_at, id"
+               AND EXISTS (SELECT 1 FROM grants WHERE grants.id = grant_id AND revoked_at IS NULL
+                             AND (grants.expires_at IS NULL OR grants.expires_at > $2)) ORDER BY expires_at, id"
         ));
         Ok(query.bind(user).bind(now).fetch_all(&mut *self.0).await?)
     }
@@ -198,6 +199,13 @@ impl Write {
             .chain([operation.attempt, operation.once_key, operation.answer].map(Argument::Text))
             .chain([Argument::Number(operation.kept_until)]);
         self.run(sql, Vec::from_iter(arguments))
+    }
+
+    /// Blocks a grant's open approvals of `action`.
+    pub fn ending_approvals(self, grant: &str, action: &str) -> Self {
+        let sql = "UPDATE operations SET state = 'expired'
+                   WHERE grant_id = $1 AND action = $2 AND state IN ('waiting', 'approved')";
+        self.run(sql, [grant.into(), action.into()])
     }
 
     /// Drops lapsed keys and answers, and the rows that held nothing else.

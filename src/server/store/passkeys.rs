@@ -16,6 +16,8 @@ pub(in crate::server) struct Passkey {
     pub credential: Json<Credential>,
     pub created_at: i64,
     pub used_at: Option<i64>,
+    /// Since when it logs nobody in.
+    pub paused_at: Option<i64>,
 }
 
 impl Passkey {
@@ -25,13 +27,13 @@ impl Passkey {
 
 impl Store {
     pub async fn passkey(&self, id: &str) -> Result<Option<Passkey>, Error> {
-        let sql =
-            "SELECT id, user_id, name, credential, created_at, used_at FROM passkeys WHERE id = $1";
+        let sql = "SELECT id, user_id, name, credential, created_at, used_at, paused_at FROM passkeys WHERE id = $1";
         Ok(sqlx::query_as(sql).bind(id).fetch_optional(&self.pool).await?)
     }
 
     pub async fn passkeys_of(&self, user: &str) -> Result<Vec<Passkey>, Error> {
-        let sql = "SELECT id, user_id, name, credential, created_at, used_at FROM passkeys
+        let sql =
+            "SELECT id, user_id, name, credential, created_at, used_at, paused_at FROM passkeys
                    WHERE user_id = $1 ORDER BY created_at, id";
         Ok(sqlx::query_as(sql).bind(user).fetch_all(&self.pool).await?)
     }
@@ -57,7 +59,8 @@ impl Write {
 
     /// Keeps the passkey's new counter.
     pub fn using_passkey(self, passkey: &Passkey, now: i64) -> Self {
-        let sql = "UPDATE passkeys SET credential = $2, used_at = $3 WHERE id = $1";
+        let sql =
+            "UPDATE passkeys SET credential = $2, used_at = $3, paused_at = NULL WHERE id = $1";
         self.run(sql, [(&passkey.id).into(), Argument::json(&*passkey.credential), now.into()])
     }
 
@@ -66,6 +69,10 @@ impl Write {
         let sql = "DELETE FROM passkeys WHERE user_id = $1 AND id = $2
                    AND (SELECT COUNT(*) FROM passkeys WHERE user_id = $1) > (SELECT needs_passkey FROM users WHERE id = $1)";
         Self::default().only_if(sql, [user.into(), id.into()])
+    }
+
+    pub fn pausing_passkeys(self, user: &str, now: i64) -> Self {
+        self.run("UPDATE passkeys SET paused_at = $2 WHERE user_id = $1", [user.into(), now.into()])
     }
 
     pub fn removing_passkeys(self, user: &str) -> Self {

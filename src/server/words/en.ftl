@@ -82,6 +82,7 @@ fact-withheld = Withheld
 ## What was done
 
 done-saved = Saved.
+done-same = Nothing was changed: the grant already allows no more than that.
 done-sent = A link is on its way to that address. Open it within a day.
 done-logged-out = You are logged out.
 done-erased = Your account is erased, and no agent has access any more.
@@ -90,8 +91,8 @@ done-link-sent = If that name has an e-mail address here, a link is on its way. 
 done-revoked-all = Revoked. No agent has access any more.
 done-rules = { $count ->
     [0] Your rules are saved.
-    [one] Your rules are saved, and narrowed one grant.
-   *[other] Your rules are saved, and narrowed { $count } grants.
+    [one] Your rules are saved, and narrowed or ended one grant.
+   *[other] Your rules are saved, and narrowed or ended { $count } grants.
     }
 done-passkey = The passkey is added.
 done-confirmed = Confirmed. You have ten minutes for your changes.
@@ -101,9 +102,11 @@ done-logins = Ended. Your agents keep their access.
 
 fault-day = write each day as year, month and day, such as 2027-03-02
 fault-bounds = { $cause }
+fault-outside = those days lie outside the period that is listed
 fault-limits = { $cause }
 fault-looser = a limit that is listed can be tightened here, and not loosened
 fault-skip = to skip your approval, set a budget or the most for one action
+fault-skip-passkey = your approvals need a passkey, so to skip them first confirm that it is you, under Security in your account
 fault-currency = write the currency as its three letters, such as EUR or USD
 fault-no-currency = say which currency the amounts are in
 fault-amount = write each amount in { $currency } in plain digits, with no mark between thousands, such as { $example }
@@ -139,6 +142,7 @@ login-wrong = The name or the password is wrong.
 login-throttled = Too many wrong attempts. Try again in 15 minutes.
 login-disabled = This account is disabled. Ask the administrator of this site.
 login-stale = That login has expired, was already used, or was started in another browser. Please log in again.
+login-too-long = The request is too long to keep while you log in. Log in at your account page first, and then start again in the agent.
 login-cancelled = The login was cancelled.
 login-provider-failed = The login did not go through. Try again, or tell the administrator of this site.
 login-being-erased = Your earlier account here is still being erased. Try again in a few minutes.
@@ -147,6 +151,8 @@ passkey-failed = The passkey was not accepted. Please try again.
 passkey-late = The page was open for too long. Please try again.
 passkey-unknown = That passkey is not known here. It may have been removed.
 passkey-not-for-login = That passkey is only for approvals. Log in the way you did before.
+passkey-paused = That passkey was paused when the password changed. Log in with the password, and confirm with the passkey under Security.
+passkey-is-paused = It logs you in again once you have confirmed with it.
 passkey-cancelled = No passkey was used. It was cancelled, or this browser has none to offer.
 passkey-needs-script = Passkeys need JavaScript, which is switched off.
 password-title = Choose a password
@@ -194,7 +200,7 @@ consent-last-revoked = That access was revoked.
 news = New this time:
 news-none = It asks for nothing new.
 news-records = A longer period or more records
-news-limits = Looser limits
+news-limits = Looser limits (last time: { $old })
 ruled-out = Your rules leave out:
 consent-irreversible = It asks to do things that cannot be undone:
 consent-nothing = Your rules forbid all that this agent asks for.
@@ -367,6 +373,7 @@ chart-calls = { $count } { $count ->
     } in 14 days
 chart-refused = { $count } refused
 grant-active = Active
+grant-unclaimed = Not picked up by the agent
 grant-expired = Expired
 grant-revoked = Revoked
 grant-since = Allowed { $when }.
@@ -478,7 +485,7 @@ why-invalid_request = It sent something that the service does not take from agen
 why-limit_exceeded = It is beyond your limits.
 why-rate_limited = It made too many calls.
 why-person_only = Only you can do this.
-why-access_denied = It was declined.
+why-access_denied = It may not do this.
 
 ## Rules
 
@@ -497,7 +504,7 @@ rules-count = { $count } { $count ->
    *[other] rules
     }
 rules-save = Save the rules
-rules-footnote = Dropping a rule gives nothing back: an agent has to ask you again.
+rules-footnote = A grant that is left with nothing ends. Dropping a rule gives nothing back: an agent has to ask you again.
 
 ## Settings
 
@@ -589,6 +596,12 @@ mail-confirm-text =
     { $link }
 
     If you did not ask for that, do nothing.
+mail-passkey-subject = A passkey was added to your account at { $brand }
+mail-passkey-text =
+    Your passkeys are listed at
+    { $link }
+
+    If you did not add one, change your password and ask the administrator to remove them.
 mail-invitation-subject = You are invited to { $brand }
 mail-invitation-text =
     Your name at { $brand } is { $name }. To choose your password, open

@@ -11,6 +11,7 @@ pub(super) use phrase::{Phrase, has, say};
 
 use super::{AgentProfile, Voucher};
 use crate::protocol::Language;
+pub(super) use crate::protocol::visible;
 
 /// A name is cut here, so that it cannot pass for a sentence of ours.
 const MAX_NAME: usize = 60;
@@ -41,18 +42,4 @@ pub(super) fn name(text: &str) -> String {
 pub(super) fn short(text: &str, most: usize) -> String {
     let cut = text.char_indices().nth(most);
     cut.map_or_else(|| visible(text), |(end, _)| visible(&text[..end]) + "…")
-}
-
-/// `text`, with a mark for each character that cannot be seen or that moves others about.
-pub(super) fn visible(text: &str) -> String {
-    let mark = |c: char| match c {
-        '\n' => '↵',
-        '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' => '\u{fffd}',
-        '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}' => '\u{fffd}',
-        // Letters that look like spaces, and so could push the rest of a name out of sight.
-        '\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}' => '\u{fffd}',
-        c if c.is_control() => '\u{fffd}',
-        c => c,
-    };
-    text.chars().map(mark).collect()
 }

@@ -23,7 +23,7 @@ tab-security = 安全
 format-day = %Y年%-m月%-d日
 format-minute = %Y年%-m月%-d日 %H:%M
 on-day = { $day }
-moment-ahead = 即将
+moment-ahead = 片刻后
 moment-ago = 刚刚
 minutes-ahead = { $count } 分钟后
 minutes-ago = { $count } 分钟前
@@ -40,7 +40,7 @@ field-name = 用户名
 field-password = 密码
 field-current-password = 当前密码
 field-new-password = 新密码
-field-code = 代码
+field-code = 设备码
 field-first-day = 开始日期
 field-last-day = 结束日期
 field-zone = 时区
@@ -70,27 +70,30 @@ fact-withheld = 不共享
 ## What was done
 
 done-saved = 已保存。
+done-same = 未作任何更改：该授权本来就没有超出这个范围。
 done-sent = 链接已发往该邮箱，请在一天内打开。
 done-logged-out = 你已退出登录。
 done-erased = 你的账户已删除，所有智能体均已失去访问权限。
-done-password = 新密码已设置，其他登录均已结束。
+done-password = 新密码已设置，其他设备均已退出登录。
 done-link-sent = 如果该用户名绑定了邮箱，链接已经发出，一小时内有效。
 done-revoked-all = 已全部撤销，所有智能体均已失去访问权限。
 done-rules = { $count ->
     [0] 规则已保存。
-   *[other] 规则已保存，并已收窄 { $count } 项授权。
+   *[other] 规则已保存，并已收窄或终止 { $count } 项授权。
     }
 done-passkey = 通行密钥已添加。
 done-confirmed = 已确认身份，请在十分钟内完成更改。
-done-logins = 登录已结束。智能体的访问权限不受影响。
+done-logins = 已退出登录。智能体的访问权限不受影响。
 
 ## Why not
 
 fault-day = 请按年、月、日填写日期，例如 2027-03-02
 fault-bounds = 结束日期不能早于开始日期，并且至少要选一条记录（记录 ID 总长不超过 4 KiB）
+fault-outside = 这些日期不在已列出的时间范围内
 fault-limits = 币种须与现有限额一致，并且至少要保留一个收款方（名称总长不超过 4 KiB）
 fault-looser = 已列出的限额在这里只能收紧，不能放宽
 fault-skip = 若不再逐次批准，请先设置预算或单次上限
+fault-skip-passkey = 你的批准需要通行密钥；若不再逐次批准，请先在账户的“安全”页面确认身份
 fault-currency = 请用三个字母填写币种，例如 CNY 或 USD
 fault-no-currency = 请填写金额的币种
 fault-amount = 请用数字填写 { $currency } 金额，不要加千位分隔符，例如 { $example }
@@ -126,6 +129,7 @@ login-wrong = 用户名或密码不正确。
 login-throttled = 错误次数过多，请 15 分钟后再试。
 login-disabled = 此账户已停用，请联系本站管理员。
 login-stale = 此次登录已过期、已使用过，或是在其他浏览器中发起的。请重新登录。
+login-too-long = 请求过长，无法在登录期间保留。请先在账户页面登录，再从智能体重新发起。
 login-cancelled = 登录已取消。
 login-provider-failed = 登录未能完成。请重试，或告知本站管理员。
 login-being-erased = 你在本站的旧账户仍在删除中，请几分钟后再试。
@@ -134,11 +138,13 @@ passkey-failed = 通行密钥未通过验证，请重试。
 passkey-late = 页面打开时间过长，请重试。
 passkey-unknown = 无法识别该通行密钥，它可能已被移除。
 passkey-not-for-login = 该通行密钥仅用于批准操作，请使用原来的方式登录。
+passkey-paused = 密码更改后，该通行密钥已暂停用于登录。请先用密码登录，再在“安全”页面用它确认身份。
+passkey-is-paused = 用它确认一次身份后，即可恢复用于登录。
 passkey-cancelled = 未使用通行密钥：操作已取消，或此浏览器没有可用的通行密钥。
 passkey-needs-script = 通行密钥需要 JavaScript，但它已被关闭。
 password-title = 设置密码
 password-invited = 你已受邀加入。今后请使用此用户名和你设置的密码登录。
-password-reset = 新密码将取代旧密码，其他地方的登录也会随之结束。
+password-reset = 新密码将取代旧密码，其他设备也将退出登录。
 password-hint = 至少 8 个字符
 password-save = 保存并登录
 password-rules = 密码须为一行文字，至少 8 个字符，最多 1,024 字节。
@@ -151,12 +157,12 @@ forgot-send = 发送链接
 ## A device
 
 device-title = 连接设备
-device-type = 请输入你自己的设备或终端上显示的代码，随后由你决定智能体能获得什么。
-device-check = 请核对这是否为你自己的设备或终端上显示的代码，随后由你决定智能体能获得什么。
-device-warning = 如果这个代码或链接是别人发给你的，请不要继续：访问权限会落到对方手中。
-device-malformed = 代码由八个字母组成，不含元音字母和数字。请核对后重试。
-device-throttled = 代码错误次数过多，请 15 分钟后再试。
-device-wrong = 代码有误、已过期或已使用过。请核对，或在设备上重新开始。
+device-type = 请输入你自己的设备或终端上显示的设备码，随后由你决定智能体能获得什么。
+device-check = 请核对这是否为你自己的设备或终端上显示的设备码，随后由你决定智能体能获得什么。
+device-warning = 如果这个设备码或链接是别人发给你的，请不要继续：访问权限会落到对方手中。
+device-malformed = 设备码由八个字母组成，不含元音字母和数字。请核对后重试。
+device-throttled = 设备码错误次数过多，请 15 分钟后再试。
+device-wrong = 设备码有误、已过期或已使用过。请核对，或在设备上重新开始。
 device-allowed = 请回到你的设备
 device-denied = 未共享任何内容
 device-after-allowed = 智能体将在几秒内完成登录，你可以关闭此页面。
@@ -168,7 +174,7 @@ consent-title = 允许 { $agent }？
 consent-heading = { $agent } 请求使用{ $service }
 unverified = 未经验证。
 consent-unverified = 这个名称是智能体自己起的，无人核实过。只有当此操作是你刚刚亲自发起的，才请继续。
-consent-device = 访问权限将交给显示 { $code } 的那台设备的持有者。只有当设备是你的，且你能在上面看到此代码，才请继续。
+consent-device = 访问权限将交给显示 { $code } 的那台设备的持有者。只有当设备是你的，且你能在上面看到此设备码，才请继续。
 operator-unstated = 未说明
 vouched-operator = 该智能体由本站管理员登记。
 vouched-domain = 该域名已验证；智能体的名称是它自己声明的。
@@ -181,7 +187,7 @@ consent-last-revoked = 该授权已被撤销。
 news = 本次新增：
 news-none = 本次没有新增请求。
 news-records = 更长的时间范围或更多记录
-news-limits = 更宽松的限额
+news-limits = 更宽松的限额（上次：{ $old }）
 ruled-out = 你的规则已排除：
 consent-irreversible = 它请求的这些操作一旦执行便无法撤回：
 consent-nothing = 你的规则禁止了该智能体请求的全部内容。
@@ -244,7 +250,7 @@ limits-forbid = 禁止部分操作
 limits-set = 设置限额
 limits-tighten = 收紧限额
 limits-in = 金额单位为 { $currency }。
-limits-never = 禁止它
+limits-never = 禁止以下操作
 limits-change = 更改限额
 limits-save = 保存限额
 payees-hint = 每行一个，须与该服务中的写法完全一致
@@ -300,7 +306,7 @@ approval-signed = 你已用通行密钥签名。
 approval-sent = 它将发送的完整内容
 approval-long = 显示全部 { $count } 个字符
 approval-no-passkey = 此操作只能用通行密钥批准，而你还没有通行密钥。请先添加，再回到这里。
-approval-footnote = 批准仅对以上内容生效一次。如果你不作处理，此操作将于{ $when }被阻止。
+approval-footnote = 批准仅对以上内容生效一次。如果你不作处理，此操作将于 { $when }被阻止。
 approval-take-back = 收回批准
 approve = 批准
 approve-signed = 用通行密钥批准
@@ -339,6 +345,7 @@ operated-by = 运营方：{ $operator }
 chart-calls = 14 天内 { $count } 次调用
 chart-refused = { $count } 次被拒
 grant-active = 生效中
+grant-unclaimed = 智能体尚未领取
 grant-expired = 已过期
 grant-revoked = 已撤销
 grant-since = 授权时间：{ $when }。
@@ -384,7 +391,7 @@ filter-bad-outcome = 请从列表中选择一种结果。
 filter-backwards = 结束日期早于开始日期。
 kind-done = 已完成
 kind-refused = 被拒
-kind-asked = 曾询问你
+kind-asked = 请求批准
 kind-failed = 失败
 kind-own = 决定与账户变动
 export-csv = 下载 CSV
@@ -416,7 +423,7 @@ story-revoked-operator = 管理员撤销了 { $agent } 对{ $service }的授权
 story-revoked-agent = { $agent } 放弃了对{ $service }的授权
 story-revoked-rule = 你的规则终止了 { $agent } 对{ $service }的授权
 story-revoked-token = { $agent } 放弃了{ $service }的一个令牌
-story-revoked-theft = { $agent } 对{ $service }的授权已被撤销，因为它的代码或令牌可能已被盗用
+story-revoked-theft = { $agent } 对{ $service }的授权已被撤销，因为它的授权码或令牌可能已被盗用
 story-login = 你使用密码登录
 story-login-passkey = 你使用通行密钥登录
 story-login-provider = 你通过 { $action } 登录
@@ -424,7 +431,7 @@ story-login-refused = 有人尝试以你的身份登录，但未成功
 story-rules = 你更改了规则
 story-password = 你设置了新密码
 story-email = 你更改了电子邮箱
-story-logins-end = 你结束了一个或多个登录
+story-logins-end = 你退出了一个或多个设备上的登录
 story-passkey-add = 你添加了通行密钥
 story-passkey-remove = 你移除了通行密钥
 story-passkey-require = 你要求每次批准都使用通行密钥
@@ -443,18 +450,18 @@ why-insufficient_scope = 你没有允许此操作。
 why-invalid_scope = 它请求的内容超出了你的授权。
 why-invalid_token = 它的令牌已失效。
 why-invalid_grant = 它的授权已结束，或它无法证明自己持有授权。
-why-invalid_request = 它发送了该服务不接受智能体发送的内容。
+why-invalid_request = 它提交了该服务不允许智能体提交的内容。
 why-limit_exceeded = 这超出了你设置的限额。
 why-rate_limited = 它的调用过于频繁。
 why-person_only = 此操作只能由你本人执行。
-why-access_denied = 此操作已被拒绝。
+why-access_denied = 它无权执行此操作。
 
 ## Rules
 
 rules-title = 长期规则
-rules-lead = 规则适用于所有智能体：对已授权的一秒内生效，对今后申请的同样有效。
+rules-lead = 规则适用于所有智能体：对现有授权在一秒内生效，对今后的申请同样有效。
 rules-longest = 授权的最长有效期
-rules-longest-hint = 从授权之时算起，已超时的授权会立即结束。
+rules-longest-hint = 从授权之时算起，已超过该期限的授权会立即结束。
 longest-task = 一小时
 longest-day = 一天
 longest-month = 30 天
@@ -463,7 +470,7 @@ rules-never-scope = 永不允许
 rules-never-detail = 永不共享
 rules-count = { $count } 条规则
 rules-save = 保存规则
-rules-footnote = 取消规则不会恢复任何权限，智能体须重新向你申请。
+rules-footnote = 不剩任何权限的授权会随之终止。取消规则不会恢复任何权限，智能体须重新向你申请。
 
 ## Settings
 
@@ -502,10 +509,10 @@ require-off = 仅在服务要求时，批准才需要通行密钥。
 require-start = 始终要求
 require-stop = 取消要求
 password-change = 更改密码
-password-change-lead = 至少 8 个字符。更改密码会结束你的其他登录。
+password-change-lead = 至少 8 个字符。更改密码后，其他设备将退出登录。
 logins = 你的登录
-logins-end = 结束其他所有登录
-login-end = 结束
+logins-end = 退出其他所有登录
+login-end = 退出
 login-this = 此浏览器
 login-since = { $how }，{ $when }
 browser-unknown = 未知浏览器
@@ -555,6 +562,12 @@ mail-confirm-text =
     { $link }
 
     如果这不是你本人的操作，请忽略此邮件。
+mail-passkey-subject = 你在 { $brand } 的账户新增了通行密钥
+mail-passkey-text =
+    你的通行密钥列表见
+    { $link }
+
+    如果这不是你本人添加的，请更改密码，并请管理员移除这些通行密钥。
 mail-invitation-subject = { $brand } 邀请你加入
 mail-invitation-text =
     你在 { $brand } 的用户名是 { $name }。要设置密码，请打开

@@ -92,12 +92,9 @@ async fn the_api_manages_users_agents_services_and_grants() {
     assert_eq!(get("services").await.as_array().unwrap().len(), 1);
 
     let [(first, _), (second, _)] = [world.alice.grant(&[]).await, world.alice.grant(&[]).await];
-    for (filter, count) in [
-        ("user=u-alice", 2),
-        ("user=b%2F1", 0),
-        (&format!("agent={}", world.alice.agent), 2),
-        ("user=u-alice&agent=x", 0),
-    ] {
+    for (filter, count) in
+        [("user=u-alice", 2), ("user=b%2F1", 0), (&format!("agent={}", world.alice.agent), 2)]
+    {
         assert_eq!(get(&format!("grants?{filter}")).await.as_array().unwrap().len(), count);
     }
     call(
@@ -125,6 +122,9 @@ async fn the_api_manages_users_agents_services_and_grants() {
         ("GET", "users/alice", none.clone(), 404, "no user"),
         ("GET", "users/%00", none.clone(), 400, "not text"),
         ("DELETE", "users/u-alice?erase=yes", none.clone(), 400, "true or false"),
+        ("GET", "grants?usr=7", none.clone(), 400, "not a parameter"),
+        ("GET", "grants?agent=Planner", none.clone(), 404, "no agent"),
+        ("GET", "nothing", none.clone(), 404, "no such path"),
         ("DELETE", "grants/x", none.clone(), 404, "no grant"),
         (
             "POST",
@@ -195,6 +195,7 @@ async fn explain_shows_each_decision_with_its_grant_and_manifest_versions() {
         &format!("The grant {grant}, from alice to Planner"),
         version,
         "consent: allowed",
+        "After it:",
         "approval pay: allowed",
     ] {
         rest = rest.split_once(words).unwrap_or_else(|| panic!("no `{words}` in turn in {text}")).1;
@@ -211,6 +212,10 @@ async fn explain_shows_each_decision_with_its_grant_and_manifest_versions() {
     install.json(&["user", "disable", "Alice"]);
     assert_eq!(install.json(&["grant", "list", "--user", "u-alice"])[0]["status"], "revoked");
     install.json(&["user", "erase", "u-alice"]);
+    for file in ["hallpass.db", "hallpass.db-wal"] {
+        let bytes = std::fs::read(install.path(file)).unwrap_or_default();
+        assert!(!String::from_utf8_lossy(&bytes).contains("Corner Books"), "{file}");
+    }
     assert_eq!(
         (
             install.json(&["user", "list"]).as_array().unwrap().len(),

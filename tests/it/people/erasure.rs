@@ -110,3 +110,28 @@ async fn only_the_server_can_erase_a_record_and_only_for_a_user_who_just_logged_
         [Fault::Edited { position: 6 }]
     );
 }
+
+#[tokio::test]
+async fn a_refresh_from_a_copy_of_the_grant_does_not_name_them_again() {
+    let world = World::new().await;
+    let refresh =
+        world.alice.refresh(&world.alice.grant(&[]).await.1, &[]).await.text("refresh_token");
+    world.admin().erase_user("alice", |_, _| {}).await.unwrap();
+    world.alice.refresh(&refresh, &[]).await.refused(400, "invalid_grant", "not known");
+    assert!(!json!(world.admin().audit_records(0).await.unwrap()).to_string().contains("alice"));
+}
+
+#[tokio::test]
+async fn an_erasure_that_was_written_into_the_database_erases_nothing() {
+    let mut world = World::new().await;
+    world.admin().add_user("bob", PASSWORD, Some("u-bob")).await.unwrap();
+    world.admin().erase_user("bob", |_, _| {}).await.unwrap();
+    let forge = "INSERT INTO erasures SELECT 'u-alice', 0, ends_at - 1, proof FROM erasures;
+                 DELETE FROM sessions; DELETE FROM users";
+    world.database.execute(forge).await;
+    world.advance(60);
+    world.restart().await;
+    eventually(async || world.database.texts("SELECT user_id FROM erasures").await == ["u-alice"])
+        .await;
+    assert_eq!(world.records("login").await[0]["user"], "u-alice");
+}

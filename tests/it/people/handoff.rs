@@ -37,7 +37,7 @@ async fn log_in(world: &World, changes: Value) -> Reply {
 
 #[tokio::test]
 async fn a_confirmed_login_works_once_and_only_in_the_browser_that_began_it() {
-    let (world, next) = (world().await, format!("/authorize?state={}", "x".repeat(15_000)));
+    let (world, next) = (world().await, format!("/authorize?state={}", "x".repeat(6000)));
     let ((carol, challenge), (other, _)) =
         (set_out(&world, &next).await, set_out(&world, "/account").await);
     let back = confirm(&world, &challenge, json!({})).await.text("redirect_to");
@@ -90,6 +90,10 @@ async fn only_the_back_end_confirms_and_only_what_makes_sense() {
     ] {
         confirm(&world, &challenge, changes).await.refused(400, "invalid_request", cause);
     }
+    browser
+        .open(&format!("/login/handoff?next=/{}", "x".repeat(7000)))
+        .await
+        .shows("too long to keep");
     let back = confirm(&world, &challenge, json!({})).await.text("redirect_to");
     world.advance(15 * 60);
     browser.follow(&back).await.shows("That login has expired");

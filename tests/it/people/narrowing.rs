@@ -43,7 +43,7 @@ async fn a_rule_narrows_every_live_token_and_dropping_it_gives_nothing_back() {
     assert_eq!(world.introspect(&tokens[0]).await["scope"], BOTH);
 
     let saved = alice.rule(&[NO_TITLES, ("never_scope", "calendar:write")]).await;
-    alice.follow(saved.header("location")).await.shows("narrowed 2 grants");
+    alice.follow(saved.header("location")).await.shows("narrowed or ended 2 grants");
     eventually(async || {
         service.get("/events", &tokens[0]).await.header("hallpass-withheld").contains("titles")
     })
@@ -195,6 +195,16 @@ async fn a_user_narrows_one_grant_by_hand_and_can_never_widen_it() {
         .into_iter()
         .for_each(|words| page.shows(words));
 
+    alice
+        .follow(
+            alice
+                .save(&narrow, &[&left[..3], &[("allow_record", "calendar:ev_2")]].concat())
+                .await
+                .header("location"),
+        )
+        .await
+        .shows("already allows no more");
+
     alice.save("/account", &[]).await;
     for token in [&token, &other] {
         eventually(async || service.get("/events", token).await.status == 401).await;
@@ -216,4 +226,35 @@ async fn a_stream_that_began_under_a_wider_grant_is_cut() {
     let rest =
         tokio::time::timeout(std::time::Duration::from_secs(10), stream.text()).await.unwrap();
     assert!(!rest.unwrap_or_default().contains("title"));
+}
+
+#[tokio::test]
+async fn an_approval_ends_with_its_scope_or_its_grant() {
+    for rule in [("never_scope", "payments:send"), ("longest", "task")] {
+        let shop = Shop::new().await;
+        let alice = &shop.front.world.alice;
+        let token =
+            alice.allow("orders:write payments:send", &[], &[], &[]).await.text("access_token");
+        let link = shop.post("/payments", &token, &book("8")).await.link();
+        shop.front.advance(3600).await;
+        alice.rule(&[rule]).await;
+        alice.follow(&link).await.shows("Blocked");
+        assert!(!alice.open("/account").await.body.contains("Waiting for you"));
+    }
+}
+
+#[tokio::test]
+async fn days_that_cannot_narrow_a_period_are_refused_with_the_cause() {
+    let world = World::new().await;
+    world.publish(&CALENDAR.replace("always = [", "time = 'start'\nalways = [")).await;
+    let days =
+        |from, to| [("allow_scope", "calendar:read"), ("from:calendar", from), ("to:calendar", to)];
+    let narrow = page_of(&world.alice.grant(&days("2027-03-02", "2027-03-04")).await.0) + "/narrow";
+    for (from, to, cause) in [
+        ("2027-04-01", "2027-04-09", "lie outside the period"),
+        ("2027-03-04", "2027-03-02", "ends before it starts"),
+        ("0027-03-02", "", "year, month and day"),
+    ] {
+        world.alice.save(&narrow, &days(from, to)).await.shows(cause);
+    }
 }

@@ -108,7 +108,7 @@ async fn a_user_is_known_by_issuer_and_subject_and_never_by_address() {
         [all.email_of("7").await, all.email_of("b:7").await],
         ["new@example.test", "x@example.test"]
     );
-    all.log_in("a", json!({ "sub": "b:7" })).await.shows("already has your id");
+    all.log_in("a", json!({ "sub": "b:9" })).await.shows("already has your id");
     assert_eq!(all.world.admin().users("").await.unwrap().len(), 4);
 }
 

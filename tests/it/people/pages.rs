@@ -11,15 +11,15 @@ async fn the_preview_is_what_the_guard_would_release_masks_and_all() {
     let domains = "[resources.calendar.details.domains]\nlabel = 'Domains'\nfields = ['attendees[*].email']\nmask = 'domain'\n";
     world.publish(&format!("{CALENDAR}{domains}")).await;
     let page = world.alice.asked(&[]).await;
-    ["title Dentist", "attendees.email ****@dentist.example"]
+    ["title Dentist", "attendees › email ****@dentist.example"]
         .into_iter()
         .for_each(|words| page.shows(words));
     for (ticked, words) in [
         (
             ("allow_detail", "calendar:guests"),
-            "title withheld location withheld attendees.email reception@dentist.example",
+            "title withheld location withheld attendees › email reception@dentist.example",
         ),
-        (("allow_detail", "calendar:places"), "location 12 Mill Lane attendees.email withheld"),
+        (("allow_detail", "calendar:places"), "location 12 Mill Lane attendees › email withheld"),
         (("allow_scope", ""), "id withheld start withheld"),
     ] {
         send(world.alice.decision(&page, &[("decision", "preview"), ticked])).await.shows(words);
@@ -39,10 +39,22 @@ async fn consent_says_what_is_new_since_the_last_grant_and_what_cannot_be_undone
         .shows("You last allowed this agent just now. It asks for nothing new.");
     shop.front.advance(1).await;
     alice
-        .allow("orders:write", &[], &[], &[("currency:orders", "EUR"), ("most:orders", "5")])
+        .allow("orders:write", &[], &[], &[("currency:orders", "EUR"), ("most:orders", "５．５")])
         .await;
     let page = ask("orders:write payments:send").await;
-    page.shows("New this time: Pay · Address · Looser limits");
+    page.shows(
+        "New this time: Looser limits (last time: At most 5.50 EUR for one action) · Pay · Address",
+    );
+    let named = alice
+        .asked(&[
+            ("scope", "orders:write"),
+            ("authorization_details", r#"[{"type":"orders","datatypes":["address"]}]"#),
+        ])
+        .await;
+    assert_eq!(
+        [&page, &named].map(|page| page.body.contains(r#""orders:address" checked"#)),
+        [false, true]
+    );
     page.shows("It asks to do things that cannot be undone: Pay");
 }
 

@@ -202,6 +202,18 @@ async fn a_stolen_password_gets_round_no_passkey_that_its_user_requires() {
     for inputs in [&[("change", "waive")][..], &remove, &[("change", "erase"), ("sure", "yes")]] {
         thief.save(SECURITY, inputs).await.shows("first confirm that it is you");
     }
+    let skipping = [
+        ("allow_scope", "payments:send"),
+        ("skip_approval", "payments"),
+        ("most:payments", "9999"),
+    ];
+    send(thief.decision(&thief.asked(&[("scope", "payments:send")]).await, &skipping))
+        .await
+        .shows("to skip them first confirm");
+    thief
+        .save(&format!("{}/limits", super::page_of(&thief.paying().await)), &skipping)
+        .await
+        .shows("to skip them first confirm");
     assert_eq!(key.confirm(&thief).await.status, 303);
     assert_eq!(thief.save(SECURITY, &[("change", "waive")]).await.status, 303);
     assert_eq!(thief.decide(&link, "approve").await.status, 303);
@@ -209,4 +221,36 @@ async fn a_stolen_password_gets_round_no_passkey_that_its_user_requires() {
     world.admin().remove_passkeys("alice").await.unwrap();
     assert!(!alice.is_logged_in().await);
     send(key.login(world).await).await.shows("not known here");
+}
+
+#[tokio::test]
+async fn a_new_password_keeps_a_passkey_from_logging_in_until_it_is_used_while_logged_in() {
+    let world = World::named(|_| {}).await;
+    let (key, alice) = (Authenticator::new(&world), &world.alice);
+    key.register(alice).await;
+    alice
+        .save(
+            SECURITY,
+            &[("change", "password"), ("current", PASSWORD), ("password", "a new password")],
+        )
+        .await;
+    send(key.login(&world).await).await.shows("was paused");
+    key.confirm(alice).await;
+    assert_eq!(send(key.login(&world).await).await.status, 303);
+}
+
+#[tokio::test]
+async fn an_action_that_needs_a_passkey_is_never_skipped() {
+    let signed = "[actions.wire]\nroute = 'POST /wires'\nscope = 'payments:send'\npasskey = true";
+    let shop = Shop::with(&format!("{SHOP}{signed}")).await;
+    let skipping = [("skip_approval", "payments"), ("most:payments", "100")];
+    let token = shop
+        .front
+        .world
+        .alice
+        .allow("payments:send", &[], &[], &skipping)
+        .await
+        .text("access_token");
+    assert_eq!(shop.post("/payments", &token, &book("8")).await.status, 200);
+    send(shop.front.request("POST", "/wires", &token)).await.link();
 }

@@ -3,7 +3,7 @@
 //! Anyone can start one, so the server stores nothing. The browser keeps a secret and where it was
 //! going, and the state that travels is the server's stamp on their digest.
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::protocol::{Once, jose, random_id};
 use crate::server::accounts::{Browser, Cookies, cookies};
@@ -12,8 +12,11 @@ use crate::server::{App, Secret};
 /// How long a user has at the provider, in seconds.
 const LIFETIME: i64 = 15 * 60;
 const COOKIE: &str = "hallpass-flow-";
-/// A cookie holds 4 KiB with its name. Proxies refuse twice that, so older flows then give way.
-const PIECE: usize = 3600;
+/// A cookie holds 4 KiB with its name, and proxies refuse a browser that sends twice that. So a flow
+/// has two pieces at most, and older flows give way.
+const PIECE: usize = 3200;
+/// What a cookie cannot hold. A URL means the same with these encoded.
+const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\');
 
 pub(super) struct Flow {
     pub state: String,
@@ -24,9 +27,16 @@ pub(super) struct Flow {
 }
 
 impl Flow {
-    pub fn start(app: &App, provider: &str, next: &str, browser: &Browser) -> (Self, Cookies) {
+    /// Nothing, if `next` is too long to keep.
+    pub fn start(
+        app: &App,
+        provider: &str,
+        next: &str,
+        browser: &Browser,
+    ) -> Option<(Self, Cookies)> {
         let (secret, end) = (random_id(""), app.clock.seconds() + LIFETIME);
-        let kept = format!("{secret}.{}", BASE64.encode(next));
+        let kept = Some(format!("{secret}.{}", utf8_percent_encode(next, UNSAFE)));
+        let kept = kept.filter(|kept| kept.len() <= 2 * PIECE)?;
         let id = id_of(&kept);
         let older: Vec<_> = pieces(app, browser, "").collect();
         let is_crowded =
@@ -36,13 +46,13 @@ impl Flow {
         let own = kept.as_bytes().chunks(PIECE).enumerate().map(|(index, piece)| {
             cookies::set(
                 app,
-                &format!("{COOKIE}{id}-{index:02}"),
+                &format!("{COOKIE}{id}-{index}"),
                 &String::from_utf8_lossy(piece),
                 LIFETIME,
             )
         });
         let state = format!("{id}.{}", app.keys.stamp("flow", &[provider, &id], end).expose());
-        (Self { state, next: next.into(), secret, end }, dropped.chain(own).collect())
+        Some((Self { state, next: next.into(), secret, end }, dropped.chain(own).collect()))
     }
 
     /// When `state` ends, if it is that of a flow with `provider` that has not.
@@ -58,8 +68,7 @@ impl Flow {
         pieces.sort();
         let kept: String = pieces.into_iter().map(|(_, piece)| piece).collect();
         let (secret, next) = kept.split_once('.').filter(|_| id_of(&kept) == id)?;
-        let next = String::from_utf8(BASE64.decode(next).ok()?).ok()?;
-        Some(Self { state: state.into(), next, secret: secret.into(), end })
+        Some(Self { state: state.into(), next: next.into(), secret: secret.into(), end })
     }
 
     /// A value that nobody can know without both this browser and the server.

@@ -64,20 +64,21 @@ pub(in crate::server) fn all(settings: &Settings) -> Vec<Provider> {
 
 pub(in crate::server) fn check(settings: &Settings) -> Result<(), Error> {
     let (mut keys, mut prefixes) = (HashSet::new(), HashSet::new());
-    for Provider { key, name, kind } in all(settings) {
-        let (table, prefix, fault) = match &kind {
-            Kind::Oidc(oidc::Client { settings, .. }) => {
-                (format!("login.oidc.{key}"), &settings.id_prefix, settings.fault())
-            }
-            Kind::Handoff(handoff) => ("login.handoff".into(), &handoff.id_prefix, handoff.fault()),
+    for provider in all(settings) {
+        let (Provider { key, name, kind }, prefix) = (&provider, provider.prefix().to_owned());
+        let (table, fault) = match kind {
+            Kind::Oidc(client) => (format!("login.oidc.{key}"), client.settings.fault()),
+            Kind::Handoff(handoff) => ("login.handoff".into(), handoff.fault()),
         };
-        readable(&format!("`{table}.name`"), &name)?;
+        readable(&format!("`{table}.name`"), name)?;
         let is_taken =
             matches!(kind, Kind::Oidc(_)) && key == handoff::KEY || !keys.insert(key.clone());
-        let fault = if is_taken || !Scope::is_name(&key) || key.starts_with('.') {
+        let fault = if is_taken || !Scope::is_name(key) || key.starts_with('.') {
             Some("needs another name, of letters, digits, `_` and `-`")
-        } else if !prefixes.insert(prefix.clone()) {
-            Some("needs an `id_prefix` of its own, or two providers' users could get one id")
+        } else if !prefixes.insert(prefix) {
+            Some(
+                r#"needs an `id_prefix` of its own, such as id_prefix = "sso:", or two providers' users could get one id"#,
+            )
         } else {
             fault
         };
@@ -95,7 +96,8 @@ impl Provider {
         next: &str,
         anew: bool,
     ) -> Result<(String, Cookies), Setback> {
-        let (flow, cookies) = Flow::start(app, &self.key, next, browser);
+        let (flow, cookies) =
+            Flow::start(app, &self.key, next, browser).ok_or(Setback::Told("login-too-long"))?;
         let url = match &self.kind {
             Kind::Oidc(client) => client.address(app, &flow, anew).await,
             Kind::Handoff(handoff) => handoff.address(&flow, anew),
@@ -136,11 +138,15 @@ impl Provider {
             }
         };
         let method = Method::Provider(&self.name);
-        if app.store.user_known_as(&identity).await?.is_none() {
+        // With the prefixes "" and "b:", the first provider must not give out the second's ids.
+        let mut rivals =
+            app.providers.iter().filter(|other| other.prefix().len() > self.prefix().len());
+        let is_own = !rivals.any(|other| identity.id.starts_with(other.prefix()));
+        if is_own && app.store.user_known_as(&identity).await?.is_none() {
             app.store.commit(Write::add_identity(&identity)).await?;
         }
         let Some(user) = app.store.user_known_as(&identity).await? else {
-            if app.store.is_being_erased(&identity.id).await? {
+            if app.is_being_erased(&identity.id).await? {
                 return Err(Setback::Told("login-being-erased"));
             }
             let why = "its id for the user belongs to another account";
@@ -156,6 +162,13 @@ impl Provider {
             Session::start(app, &user, method, browser, Some(flow.once()), write).await?;
         cookies.extend(flow.end(app, browser));
         Ok(cookies)
+    }
+
+    fn prefix(&self) -> &str {
+        match &self.kind {
+            Kind::Oidc(client) => &client.settings.id_prefix,
+            Kind::Handoff(handoff) => &handoff.id_prefix,
+        }
     }
 
     /// The cause is for the operator.

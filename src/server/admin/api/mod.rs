@@ -18,7 +18,7 @@ use utoipa_axum::routes;
 
 use super::Admin;
 use crate::protocol::ErrorCode::{InvalidRequest, InvalidToken};
-use crate::protocol::{Refusal, credentials};
+use crate::protocol::{Refusal, credentials, excerpt};
 use crate::server::error::Failure;
 use crate::server::params::{Params, read_json};
 use crate::server::secret::Hash;
@@ -36,6 +36,11 @@ pub(in crate::server) fn router() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(services::remove_service))
         .routes(routes!(grants::list_grants))
         .routes(routes!(grants::revoke_grant))
+        .route("/admin/{*rest}", axum::routing::any(nothing_here))
+}
+
+async fn nothing_here(_: Call) -> Refused {
+    Error::Unknown("the admin API has no such path".into()).into()
 }
 
 /// A request that has shown the token.
@@ -65,6 +70,14 @@ impl FromRequest<Arc<App>> for Call {
         let id = ids.map(|Path(ids)| ids.concat()).filter(|id| !id.contains('\0'));
         let id = id.ok_or_else(|| InvalidRequest.because("the path is not text"))?;
         let query = Params::of_query(&parts.uri)?;
+        // A misspelt filter would list everything, and a misspelt `erase` keep everything.
+        if let Some(name) =
+            query.names().find(|name| !matches!(*name, "after" | "user" | "agent" | "erase"))
+        {
+            return Err(InvalidRequest
+                .because(format!("`{}` is not a parameter", excerpt(name)))
+                .into());
+        }
         let body = Bytes::from_request(Request::from_parts(parts, body), &()).await?;
         Ok(Self { app: app.clone(), id, query, body })
     }

@@ -103,7 +103,9 @@ impl Attempt {
             })
         };
         // Skipping holds only within limits, and an action that spends may have come after the user's choice.
-        let is_skipped = limits.skip_approval && (terms.is_none() || limits.has_ceiling());
+        let is_skipped = limits.skip_approval
+            && !action.needs_passkey
+            && (terms.is_none() || limits.has_ceiling());
         action.approval == Approval::Always
             || (action.is_irreversible && !is_skipped)
             || terms.is_some_and(is_above)
