@@ -72,6 +72,11 @@ impl Entry {
         Self { listing: Listing::of(record), origin, json }
     }
 
+    /// Whether it appears in a user's activity.
+    pub fn is_listed(&self) -> bool {
+        self.listing.user_id.is_some()
+    }
+
     /// The row that follows the one at `position` with `previous` as its link.
     pub fn after(&self, position: i64, previous: &str) -> AuditRow {
         let seq = position + 1;

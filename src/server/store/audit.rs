@@ -1,29 +1,22 @@
 //! The audit chain's rows, checkpoints and sources.
 
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::activity::member;
+use super::connections::Dialect;
 use super::{Head, Store, Write};
 use crate::server::Error;
 use crate::server::audit::{Entry, Listing};
 
-/// Inserts of 1, 2, 4, … 32 rows: few enough statements that all stay prepared.
-static INSERTS: LazyLock<[String; 6]> = LazyLock::new(|| {
-    let row = |index: usize| {
-        let values: String =
-            (0..7).map(|column| format!(", ${}", 2 + index * 7 + column)).collect();
-        format!("($1 + {index}{values})")
-    };
-    std::array::from_fn(|power| {
-        let rows: Vec<_> = (0..1 << power).map(row).collect();
-        format!(
-            "INSERT INTO audit (seq, user_id, at, grant_id, kind, record, salt, link) VALUES {}",
-            rows.join(",")
-        )
-    })
-});
+/// The sizes of insert: 1, 2, 4, … 128 rows. They are few enough that all stay prepared.
+const SIZES: usize = 8;
+/// Those of every row, and then those of its [`Listing`].
+const COLUMNS: [&str; 8] = ["seq", "record", "salt", "link", "user_id", "at", "grant_id", "kind"];
+
+/// For each size, an insert of rows that no user is shown, and one of any rows.
+pub(super) struct Inserts([[Arc<str>; 2]; SIZES]);
 
 #[derive(sqlx::FromRow)]
 pub(in crate::server) struct AuditRow {
@@ -35,26 +28,43 @@ pub(in crate::server) struct AuditRow {
     pub link: String,
 }
 
-/// Chains `entries` on to `head` and stores them.
-pub(super) async fn append(
-    db: &mut AnyConnection,
-    head: &mut Head,
-    mut entries: &[&Entry],
-) -> sqlx::Result<()> {
-    while let Some(power) = entries.len().min(32).checked_ilog2() {
-        let (now, later) = entries.split_at(1 << power);
-        let mut query = sqlx::query(INSERTS[power as usize].as_str()).bind(head.audit + 1);
-        for entry in now {
-            let row = entry.after(head.audit, &head.link);
-            let Listing { user_id, at, grant_id, kind } = row.listing;
-            query = query.bind(user_id).bind(at).bind(grant_id).bind(kind);
-            query = query.bind(row.record).bind(row.salt).bind(&row.link);
-            (head.audit, head.link) = (row.seq, row.link);
-        }
-        query.execute(&mut *db).await?;
-        entries = later;
+impl Inserts {
+    pub fn new(dialect: &Dialect) -> Self {
+        let insert = |rows: usize, columns: &[&str]| {
+            let marks: Vec<_> = (1..=rows * columns.len()).map(dialect.placeholder).collect();
+            let rows: Vec<_> = marks.chunks(columns.len()).map(|row| row.join(", ")).collect();
+            let (verb, columns, rows) = (dialect.insert, columns.join(", "), rows.join("), ("));
+            format!("{verb} INTO audit ({columns}) VALUES ({rows})").into()
+        };
+        Self(std::array::from_fn(|power| [4, 8].map(|count| insert(1 << power, &COLUMNS[..count]))))
     }
-    Ok(())
+
+    /// Chains `entries` on to `head` and stores them.
+    pub async fn append(
+        &self,
+        db: &mut AnyConnection,
+        head: &mut Head,
+        mut entries: &[&Entry],
+    ) -> sqlx::Result<()> {
+        while let Some(power) = entries.len().min(1 << (SIZES - 1)).checked_ilog2() {
+            let (now, later) = entries.split_at(1 << power);
+            let are_listed = now.iter().any(|entry| entry.is_listed());
+            let sql = self.0[power as usize][usize::from(are_listed)].clone();
+            let mut query = sqlx::query(AssertSqlSafe(sql));
+            for entry in now {
+                let row = entry.after(head.audit, &head.link);
+                query = query.bind(row.seq).bind(row.record).bind(row.salt).bind(&row.link);
+                if are_listed {
+                    let Listing { user_id, at, grant_id, kind } = row.listing;
+                    query = query.bind(user_id).bind(at).bind(grant_id).bind(kind);
+                }
+                (head.audit, head.link) = (row.seq, row.link);
+            }
+            query.execute(&mut *db).await?;
+            entries = later;
+        }
+        Ok(())
+    }
 }
 
 pub(super) async fn keep_checkpoint(

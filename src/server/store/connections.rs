@@ -24,23 +24,40 @@ const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = W
                             PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; \
                             PRAGMA secure_delete = ON";
 
-/// Deleted rows stay in the write-ahead log until it is emptied.
-const SQLITE_SCRUB: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
+/// What the two databases spell differently, where that matters.
+pub(super) struct Dialect {
+    /// For many rows, in a transaction that any failure ends.
+    pub insert: &'static str,
+    /// For one of very many values, by its number.
+    pub placeholder: fn(usize) -> String,
+    /// What takes deleted rows out of the files.
+    pub scrub: Option<&'static str>,
+}
+
+const SQLITE: Dialect = Dialect {
+    // A plain one first copies each page that it touches, in case it alone must be undone.
+    insert: "INSERT OR FAIL",
+    // Each numbered one is found by a search through all the others.
+    placeholder: |_| "?".into(),
+    scrub: Some("PRAGMA wal_checkpoint(TRUNCATE)"),
+};
+const POSTGRES: Dialect =
+    Dialect { insert: "INSERT", placeholder: |number| format!("${number}"), scrub: None };
 
 /// An open, migrated database whose keys are not loaded yet.
 pub(in crate::server) struct Connections {
     readers: AnyPool,
     /// Its own connection, so that no number of readers can starve it.
     writer: AnyPool,
-    scrub: Option<&'static str>,
+    dialect: &'static Dialect,
 }
 
 impl Connections {
     pub async fn open(database: &Database) -> Result<Self, Error> {
         sqlx::any::install_default_drivers();
-        let (url, setup, readers) = match database {
-            Database::Sqlite(path) => (sqlite_url(path)?, Some(SQLITE_SETUP), 4),
-            Database::Postgres(url) => (url.expose_secret().to_owned(), None, 10),
+        let (url, setup, readers, dialect) = match database {
+            Database::Sqlite(path) => (sqlite_url(path)?, Some(SQLITE_SETUP), 4, &SQLITE),
+            Database::Postgres(url) => (url.expose_secret().to_owned(), None, 10, &POSTGRES),
         };
         let options = url.parse::<AnyConnectOptions>()?.disable_statement_logging();
 
@@ -59,7 +76,7 @@ impl Connections {
                 .after_connect(move |connection, _| Box::pin(set_up(connection, setup)))
                 .connect_lazy_with(options.clone())
         };
-        Ok(Self { readers: pool(readers), writer: pool(1), scrub: setup.and(Some(SQLITE_SCRUB)) })
+        Ok(Self { readers: pool(readers), writer: pool(1), dialect })
     }
 
     pub async fn has_keys(&self) -> Result<bool, Error> {
@@ -94,8 +111,8 @@ impl Connections {
     /// Starts the task that commits writes.
     pub fn start(self, chain: Arc<Chain>, clock: Clock, tasks: &mut JoinSet<()>) -> Store {
         let ((writes, jobs), feed) = (mpsc::channel(1024), watch::Sender::new(0));
-        tasks.spawn(Writer::new(self.writer, chain, clock, feed.clone()).run(jobs));
-        Store { pool: self.readers, writes, feed, scrub: self.scrub }
+        tasks.spawn(Writer::new(self.writer, self.dialect, chain, clock, feed.clone()).run(jobs));
+        Store { pool: self.readers, writes, feed, scrub: self.dialect.scrub }
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot, watch};
 
+use super::connections::Dialect;
 use super::used::Used;
 use super::{Head, Write, announce, audit};
 use crate::protocol::audit::{Event, Outcome, Record};
@@ -23,6 +24,7 @@ pub(super) struct Job {
 
 pub(super) struct Writer {
     pool: AnyPool,
+    inserts: audit::Inserts,
     chain: Arc<Chain>,
     clock: Clock,
     feed: watch::Sender<i64>,
@@ -45,8 +47,22 @@ impl<E: Into<Error>> From<E> for Failed {
 }
 
 impl Writer {
-    pub fn new(pool: AnyPool, chain: Arc<Chain>, clock: Clock, feed: watch::Sender<i64>) -> Self {
-        Self { pool, chain, clock, feed, last: None, used: Used::default() }
+    pub fn new(
+        pool: AnyPool,
+        dialect: &Dialect,
+        chain: Arc<Chain>,
+        clock: Clock,
+        feed: watch::Sender<i64>,
+    ) -> Self {
+        Self {
+            pool,
+            inserts: audit::Inserts::new(dialect),
+            chain,
+            clock,
+            feed,
+            last: None,
+            used: Used::default(),
+        }
     }
 
     pub async fn run(mut self, mut queue: mpsc::Receiver<Job>) {
@@ -113,7 +129,7 @@ impl Writer {
         }
         if !entries.is_empty() {
             let before = head.audit;
-            audit::append(&mut transaction, &mut head, &entries).await?;
+            self.inserts.append(&mut transaction, &mut head, &entries).await?;
             head.checkpoint = self.chain.checkpoint(Role::End, head.audit, &head.link)?;
             if before / CHECKPOINT_EVERY != head.audit / CHECKPOINT_EVERY {
                 let kept = self.chain.checkpoint(Role::Kept, head.audit, &head.link)?;
